@@ -1,0 +1,10 @@
+show-certificate:
+  description: >-
+    Show the certificate being served: names, issuer, serial, validity, next
+    renewal, pending request, last error and chain. Never shows the key.
+  additionalProperties: false
+renew-certificate:
+  description: >-
+    Request a new certificate on a new key from every related provider. The
+    present one is served until its successor is verified. Run it on the leader.
+  additionalProperties: false

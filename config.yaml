@@ -1,0 +1,98 @@
+options:
+  csr-domain-name:
+    type: string
+    default: ""
+    description: >-
+      Names to certify, separated by commas or white space: DNS names, wildcards
+      and IP addresses. Empty means the gateway's address.
+  default-gateway:
+    type: string
+    default: istio-gateway
+    description: >-
+      Name of the Gateway, in the model's namespace. The Secret is named
+      <name>-gateway-secret.
+  gateway-service-name:
+    type: string
+    default: istio-ingressgateway-workload
+    description: >-
+      Service in front of the gateway pods, which gives the address and the
+      public ports. With gateway-kind=gateway-api the Gateway's status does.
+  tls-secret-id:
+    type: secret
+    description: >-
+      User secret with your own certificate: tls-crt, tls-key and optionally
+      ca-crt, all PEM. When set it wins over the certificates relation.
+  gateway-namespace:
+    type: string
+    default: ""
+    description: >-
+      Namespace of the gateway pods and their Service. Istio reads the Secret
+      and the authentication filter only there. Empty means the model's. With
+      gateway-kind=gateway-api the Secret stays beside the Gateway.
+  gateway-kind:
+    type: string
+    default: istio
+    description: >-
+      What to manage: istio (networking.istio.io), gateway-api, or none (the
+      Secret alone).
+  gateway-class:
+    type: string
+    default: istio
+    description: GatewayClass of the Gateway, with gateway-kind=gateway-api.
+  gateway-selector:
+    type: string
+    default: istio=ingressgateway
+    description: >-
+      Labels of the gateway pods, as key=value pairs separated by commas, with
+      gateway-kind=istio.
+  http-port:
+    type: int
+    default: 0
+    description: Port of the HTTP listener. 0 means 8080 for istio and 80 for gateway-api.
+  https-port:
+    type: int
+    default: 0
+    description: Port of the HTTPS listener. 0 means 8443 for istio and 443 for gateway-api.
+  redirect-http:
+    type: boolean
+    default: true
+    description: While there is a certificate, answer HTTP with a 302 redirect to HTTPS.
+  require-tls:
+    type: boolean
+    default: false
+    description: >-
+      Never carry application traffic in plain text. HTTP then only redirects,
+      even without a certificate.
+  require-auth:
+    type: boolean
+    default: false
+    description: Keep the gateway closed unless ingress-auth is related and enforced.
+  key-type:
+    type: string
+    default: rsa-2048
+    description: >-
+      Type of each new private key: rsa-2048, rsa-3072, rsa-4096 or ecdsa-p256.
+      Some providers sign RSA only.
+  csr-subject:
+    type: string
+    default: ""
+    description: Further subject fields for the request, as in O=Example,C=DE.
+  renew-at:
+    type: float
+    default: 0.67
+    description: Share of the certificate's lifetime after which to renew it, above 0 and below 1.
+  api-timeout:
+    type: string
+    default: 10s
+    description: >-
+      Deadline of one Kubernetes call, retries included. After one is missed
+      the hook makes no more.
+  keystore-formats:
+    type: string
+    default: ""
+    description: >-
+      Java keystores to add to the Secret: jks, pkcs12 or both. Needs
+      keystore-password-secret-id.
+  keystore-password-secret-id:
+    type: secret
+    description: User secret whose key "password" protects the keystores.

@@ -1,0 +1,42 @@
+name: gateway-tls
+display-name: Gateway TLS
+summary: Keeps an Istio or Gateway API Gateway and its TLS certificate in step.
+description: |
+  gateway-tls gets a certificate over the tls-certificates relation, or takes
+  your own, and keeps a Gateway, its TLS Secret and its routes in step with it.
+  It renews without an outage. Removing the relation deletes the key and the
+  Secret and leaves the site answering over HTTP.
+
+  It configures a gateway; it does not install Istio. Deploy it with --trust.
+source: https://github.com/gateway-tls/gateway-tls
+issues: https://github.com/gateway-tls/gateway-tls/issues
+
+assumes:
+  - k8s-api
+  - juju >= 3.4
+
+charm-user: non-root
+
+requires:
+  certificates:
+    interface: tls-certificates
+    limit: 2
+    optional: true
+
+provides:
+  ingress:
+    interface: ingress
+    optional: true
+  ingress-auth:
+    interface: ingress-auth
+    optional: true
+  gateway-info:
+    interface: istio-gateway-info
+    optional: true
+  send-ca-cert:
+    interface: certificate_transfer
+    optional: true
+
+peers:
+  peers:
+    interface: gateway_tls_peers
