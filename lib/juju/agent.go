@@ -50,7 +50,8 @@ func (e *ToolError) Error() string { return e.Tool + ": " + e.Message }
 func (e *ToolError) Is(target error) bool {
 	switch target {
 	case errors.NotFound:
-		return strings.Contains(e.Message, "not found")
+		// A missing secret backend says nothing about the secret.
+		return strings.Contains(e.Message, "not found") && !strings.Contains(e.Message, `backend "`)
 	case errors.Forbidden:
 		return strings.Contains(e.Message, "permission denied") || strings.Contains(e.Message, "not the leader")
 	case errors.NotValid:

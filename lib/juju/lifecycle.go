@@ -1,0 +1,98 @@
+package juju
+
+import (
+	"context"
+	"slices"
+)
+
+// Keys in unit state. The number is the format's version.
+const (
+	startedKey = "juju.v1.started"
+	endedKey   = "juju.v1.ended-relations"
+)
+
+// maxEnded bounds the list of relations that a unit remembers seeing end.
+const maxEnded = 1000
+
+// noteLifecycle remembers the two events that Juju tells a unit only once.
+func (h *Hook) noteLifecycle(ctx context.Context) error {
+	switch h.Event.Kind {
+	case Start:
+		return h.SaveState(ctx, startedKey, true)
+	case RelationBroken:
+		var ended []RelationID
+		if _, err := h.LoadState(ctx, endedKey, &ended); err != nil || slices.Contains(ended, h.Event.Relation.ID) {
+			return err
+		}
+		ended = append(ended, h.Event.Relation.ID)
+		return h.SaveState(ctx, endedKey, ended[max(0, len(ended)-maxEnded):])
+	}
+	return nil
+}
+
+// Started reports whether this unit has reached its first start hook. Before
+// that it may be the leader and yet know none of the application's relations,
+// so it should delete nothing that is shared.
+func (h *Hook) Started(ctx context.Context) (bool, error) {
+	switch h.Event.Kind {
+	case Start, UpdateStatus, RelationJoined, RelationChanged:
+		return true, nil // Juju runs none of these earlier
+	case Install:
+		return false, nil
+	}
+	var started bool
+	_, err := h.LoadState(ctx, startedKey, &started)
+	return started, err
+}
+
+// Leaving reports whether this unit is being removed. Such a unit sees each of
+// its relations break, though they live on for the others, and it may be the
+// leader throughout. The last one to leave has no [GoalState.PlannedUnits].
+func (h *Hook) Leaving(ctx context.Context) (bool, error) {
+	switch event := h.Event; {
+	case event.Kind == Remove, event.Kind == RelationDeparted && event.Relation.DepartingUnit == h.Unit:
+		return true, nil
+	case event.Kind == UpdateStatus:
+		return false, nil // a dying unit gets none
+	}
+	goal, err := h.GoalState(ctx)
+	if err != nil {
+		return false, err
+	}
+	own, listed := goal.Units[h.Unit]
+	return !listed || own.dying(), nil
+}
+
+// RelationEnded reports whether a relation is over for the whole application:
+// removed, by force or not, or suspended. Only then may what belongs to it be
+// deleted.
+//
+// It is false for a relation in [Hook.Relations], and also where this unit
+// cannot judge: it is leaving, it has not started, or it is behind the
+// controller, as a unit is that became leader while it retried a failed hook.
+func (h *Hook) RelationEnded(ctx context.Context, endpoint string, id RelationID) (bool, error) {
+	known, err := h.endpoint(ctx, endpoint)
+	if err != nil || slices.ContainsFunc(known.live, func(r *Relation) bool { return r.ID == id }) {
+		return false, err
+	}
+	if started, err := h.Started(ctx); err != nil || !started {
+		return false, err
+	}
+	if leaving, err := h.Leaving(ctx); err != nil || leaving {
+		return false, err
+	}
+	if slices.Contains(known.ended, id) {
+		return true, nil
+	}
+	var ended []RelationID
+	if _, err := h.LoadState(ctx, endedKey, &ended); err != nil {
+		return false, err
+	}
+	if slices.Contains(ended, id) {
+		return true, nil
+	}
+	// This unit never saw it. It is over unless the controller has a relation
+	// here that the unit has yet to hear of.
+	goal, err := h.GoalState(ctx)
+	return err == nil && goal.relationCount(endpoint) <= len(known.live), err
+}

@@ -1,0 +1,135 @@
+package juju
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Protocol is the protocol of a [Port].
+type Protocol string
+
+// The protocols. ICMP has no port number.
+const (
+	TCP  Protocol = "tcp"
+	UDP  Protocol = "udp"
+	ICMP Protocol = "icmp"
+)
+
+// Port is a port that the unit opens.
+type Port struct {
+	Number int
+	// Last, if above Number, ends a range. Kubernetes takes no ranges.
+	Last int
+	// Protocol is TCP if empty.
+	Protocol Protocol
+}
+
+// String returns the form that Juju uses, such as "443/tcp".
+func (p Port) String() string {
+	switch {
+	case p.Protocol == ICMP:
+		return string(ICMP)
+	case p.Protocol == "":
+		p.Protocol = TCP
+	}
+	if p.Last > p.Number {
+		return fmt.Sprintf("%d-%d/%s", p.Number, p.Last, p.Protocol)
+	}
+	return fmt.Sprintf("%d/%s", p.Number, p.Protocol)
+}
+
+func parsePort(text string) Port {
+	if text == string(ICMP) {
+		return Port{Protocol: ICMP}
+	}
+	numbers, protocol, _ := strings.Cut(text, "/")
+	first, last, _ := strings.Cut(numbers, "-")
+	port := Port{Protocol: Protocol(protocol)}
+	port.Number, _ = strconv.Atoi(first)
+	port.Last, _ = strconv.Atoi(last) // 0 without a range
+	return port
+}
+
+// Ports returns the unit's open ports, with this hook's changes.
+func (h *Hook) Ports(ctx context.Context) ([]Port, error) {
+	if h.ports != nil {
+		return slices.Clone(h.ports), nil
+	}
+	listed, err := decode[[]string](h.askOnce(ctx, "opened-ports"), "the open ports")
+	var ports []Port
+	for _, text := range listed {
+		ports = append(ports, parsePort(text))
+	}
+	return ports, err
+}
+
+// SetPorts opens these ports, on all endpoints, and closes every other.
+func (h *Hook) SetPorts(ctx context.Context, ports ...Port) error {
+	open, err := h.Ports(ctx)
+	if err != nil {
+		return err
+	}
+	wanted := make([]Port, len(ports))
+	for i, port := range ports {
+		wanted[i] = parsePort(port.String())
+	}
+	// change calls verb-port for those of these that are not among those.
+	change := func(verb string, these, those []Port) error {
+		for _, port := range these {
+			if slices.Contains(those, port) {
+				continue
+			}
+			if _, err := h.write(ctx, verb+" port "+port.String(), Call{Tool: verb + "-port", Args: []string{"--", port.String()}}); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	if err := change("close", open, wanted); err != nil {
+		return err
+	}
+	if err := change("open", wanted, open); err != nil {
+		return err
+	}
+	h.ports = wanted
+	return nil
+}
+
+// Network says how a unit is reached on one endpoint. Addresses may be host
+// names.
+type Network struct {
+	// Interfaces holds the addresses to listen on.
+	Interfaces []NetworkInterface `json:"bind-addresses"`
+	// IngressAddresses are the addresses to give to others.
+	IngressAddresses []string `json:"ingress-addresses"`
+	// EgressSubnets are where others see this unit's traffic come from.
+	EgressSubnets []string `json:"egress-subnets"`
+}
+
+// NetworkInterface is one interface of a [Network].
+type NetworkInterface struct {
+	Name       string           `json:"interface-name"`
+	MACAddress string           `json:"mac-address"`
+	Addresses  []NetworkAddress `json:"addresses"`
+}
+
+// NetworkAddress is one address of a [NetworkInterface].
+type NetworkAddress struct {
+	Value    string `json:"value"`
+	Hostname string `json:"hostname"`
+	CIDR     string `json:"cidr"`
+}
+
+// Network returns the unit's addresses on an endpoint or extra binding.
+func (h *Hook) Network(ctx context.Context, binding string) (Network, error) {
+	return decode[Network](h.askOnce(ctx, "network-get", "--", binding), "the network of "+binding)
+}
+
+// Network returns the unit's addresses on this relation, which differ from the
+// endpoint's across models.
+func (r *Relation) Network(ctx context.Context) (Network, error) {
+	return decode[Network](r.hook.askOnce(ctx, "network-get", "-r", r.String(), "--", r.Endpoint), "the network of "+r.String())
+}

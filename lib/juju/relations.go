@@ -1,0 +1,94 @@
+package juju
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// RelationID identifies a relation in its model. A new relation has a higher
+// one; a cross-model relation that is resumed has the one it had.
+type RelationID int
+
+func (id RelationID) String() string { return strconv.Itoa(int(id)) }
+
+// parseRelationID reads "endpoint:7". Anything else gives -1.
+func parseRelationID(text string) RelationID {
+	id, err := strconv.Atoi(text[strings.LastIndexByte(text, ':')+1:])
+	if err != nil || id < 0 {
+		return -1
+	}
+	return RelationID(id)
+}
+
+// endpoint is what the hook has learned of one endpoint's relations.
+type endpoint struct {
+	live []*Relation
+	// ended holds the relations that Juju still names but that are breaking
+	// or gone.
+	ended []RelationID
+}
+
+// Relations returns the live relations on an endpoint, oldest first. The one
+// being broken is left out, whether or not this Juju still lists it, and so is
+// any that the controller has dropped.
+//
+// A relation whose data cannot be read for another reason is included, and its
+// methods return that error, so it holds up no other.
+func (h *Hook) Relations(ctx context.Context, endpoint string) ([]*Relation, error) {
+	known, err := h.endpoint(ctx, endpoint)
+	if err != nil {
+		return nil, err
+	}
+	return slices.Clone(known.live), nil
+}
+
+func (h *Hook) endpoint(ctx context.Context, name string) (*endpoint, error) {
+	if known, ok := h.endpoints[name]; ok {
+		return known, nil
+	}
+	listed, err := decode[[]string](h.askOnce(ctx, "relation-ids", "--", name), "the relations on "+name)
+	if err != nil {
+		return nil, err
+	}
+	ids := make([]RelationID, len(listed))
+	for i, text := range listed {
+		ids[i] = parseRelationID(text)
+	}
+	slices.Sort(ids)
+
+	known := &endpoint{}
+	event := h.Event.Relation
+	if h.Event.Kind == RelationBroken && event.Endpoint == name {
+		known.ended = append(known.ended, event.ID)
+	}
+	for _, id := range ids {
+		if slices.Contains(known.ended, id) {
+			continue
+		}
+		relation := &Relation{ID: id, Endpoint: name, hook: h}
+		if event != nil && event.ID == id {
+			relation.RemoteApp = event.RemoteApp
+		}
+		if relation.probe(ctx) {
+			known.live = append(known.live, relation)
+		} else {
+			known.ended = append(known.ended, id)
+		}
+	}
+	h.endpoints[name] = known
+	return known, nil
+}
+
+func (h *Hook) flushRelations(ctx context.Context) error {
+	for _, name := range slices.Sorted(maps.Keys(h.endpoints)) {
+		for _, relation := range h.endpoints[name].live {
+			if err := relation.flush(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,78 @@
+package juju
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"github.com/juju/errors"
+)
+
+// revision is one revision of a secret.
+type revision struct {
+	Secret SecretID `json:"secret"`
+	Number int      `json:"number"`
+}
+
+// revisionLog works around two traits of Juju. A hook can carry only one
+// operation for each secret, so a removal may have to wait. And removing a
+// revision twice fails the hook for good, yet secret-remove can come twice and
+// no tool says whether a revision exists.
+//
+// It is a file because it must outlive a failed commit, which unit state does
+// not. It is only a hint: losing it costs one unpruned revision or one retry.
+type revisionLog struct {
+	Owed  []revision `json:"owed"`
+	Tried []revision `json:"tried"`
+}
+
+const (
+	revisionLogName = ".secret-revisions-v1.json"
+	maxTried        = 64
+)
+
+// pruneRevisions removes the revisions that Juju has said nobody tracks.
+func (h *Hook) pruneRevisions(ctx context.Context) error {
+	path := filepath.Join(h.Getenv("JUJU_CHARM_DIR"), revisionLogName)
+	var log revisionLog
+	if data, err := os.ReadFile(path); err == nil {
+		_ = json.Unmarshal(data, &log) // a damaged hint is no hint
+	}
+	if event := h.Event.Secret; h.Event.Kind == SecretRemove && event.Revision > 0 {
+		obsolete := revision{h.secretURI(event.ID), event.Revision}
+		if !slices.Contains(log.Tried, obsolete) && !slices.Contains(log.Owed, obsolete) {
+			log.Owed = append(log.Owed, obsolete)
+		}
+	}
+	if len(log.Owed) == 0 {
+		return nil
+	}
+
+	var later, now []revision
+	for _, owed := range log.Owed {
+		_, updated := h.secrets.updates[owed.Secret.key()]
+		busy := updated || slices.ContainsFunc(now, func(r revision) bool { return r.Secret == owed.Secret })
+		switch _, err := h.managedSecret(ctx, owed.Secret); {
+		case errors.Is(err, errors.NotFound): // gone, or now another leader's
+		case err != nil || busy:
+			later = append(later, owed)
+		default:
+			now = append(now, owed)
+		}
+	}
+	for _, obsolete := range now {
+		args := append([]string{"--revision", strconv.Itoa(obsolete.Number)}, obsolete.Secret.args()...)
+		if _, err := h.write(ctx, "remove an old revision of a secret", Call{Tool: "secret-remove", Args: args}); err != nil {
+			return err
+		}
+	}
+	tried := slices.Concat(log.Tried, now)
+	data, _ := json.Marshal(revisionLog{Owed: later, Tried: tried[max(0, len(tried)-maxTried):]}) // cannot fail
+	if err := os.WriteFile(path, data, 0o600); err != nil {
+		h.Log.WarnContext(ctx, "cannot record pruned secret revisions", "error", err)
+	}
+	return nil
+}

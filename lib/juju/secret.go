@@ -1,0 +1,209 @@
+package juju
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/juju/errors"
+)
+
+// SecretRef names a secret: it is a [SecretID] or a [SecretLabel].
+type SecretRef interface {
+	fmt.Stringer
+	// args names the secret to a hook tool.
+	args() []string
+	// key is the same for all spellings of one reference.
+	key() string
+}
+
+// SecretID is a secret's URI, as a secret option or [Hook.AddSecret] gives it.
+// Juju spells one secret in several ways, so compare with [SecretID.Is].
+type SecretID string
+
+func (id SecretID) String() string { return string(id) }
+func (id SecretID) args() []string { return []string{"--", string(id)} }
+func (id SecretID) key() string    { return string(id[strings.LastIndexAny(string(id), ":/")+1:]) }
+
+// Is reports whether two ids name the same secret.
+func (id SecretID) Is(other SecretID) bool { return id.key() == other.key() }
+
+// SecretLabel is a name that the charm gave a secret. An application and each
+// of its units share one namespace of labels.
+type SecretLabel string
+
+func (l SecretLabel) String() string { return string(l) }
+func (l SecretLabel) args() []string { return []string{"--label=" + string(l)} }
+func (l SecretLabel) key() string    { return "label " + string(l) }
+
+// SecretContent is a secret's text values. A key has three or more lower-case
+// letters, digits and single hyphens. Juju 3.4 may allow a value only 6 KiB,
+// and all of them 48 KiB. Printing or logging it shows the keys alone.
+type SecretContent map[string]string
+
+func (c SecretContent) String() string {
+	return "secret content " + fmt.Sprint(slices.Sorted(maps.Keys(c)))
+}
+
+// GoString keeps the values out of %#v.
+func (c SecretContent) GoString() string { return c.String() }
+
+// LogValue keeps the values out of logs.
+func (c SecretContent) LogValue() slog.Value { return slog.StringValue(c.String()) }
+
+// Owner says whom something belongs to.
+type Owner int
+
+const (
+	// AppOwned things are written by the leader, read by every unit and last
+	// as long as the application.
+	AppOwned Owner = iota
+	// UnitOwned things are one unit's own and go with it.
+	UnitOwned
+)
+
+// RotatePolicy says how often Juju sends secret-rotate.
+type RotatePolicy string
+
+// The rotation policies.
+const (
+	RotateNever     RotatePolicy = "never"
+	RotateHourly    RotatePolicy = "hourly"
+	RotateDaily     RotatePolicy = "daily"
+	RotateWeekly    RotatePolicy = "weekly"
+	RotateMonthly   RotatePolicy = "monthly"
+	RotateQuarterly RotatePolicy = "quarterly"
+	RotateYearly    RotatePolicy = "yearly"
+)
+
+// SecretMetadata is what an owner may say about a secret. Zero fields are not
+// written.
+type SecretMetadata struct {
+	Label       SecretLabel `json:"label"`
+	Description string      `json:"description"`
+	// Expiry is when Juju sends secret-expired. It belongs to the latest
+	// revision, and deletes nothing.
+	Expiry time.Time    `json:"expiry"`
+	Rotate RotatePolicy `json:"rotation"`
+}
+
+// SecretInfo describes a secret that this unit manages.
+type SecretInfo struct {
+	ID    SecretID
+	Owner Owner
+	// Revision is the latest one that has been committed.
+	Revision int
+	SecretMetadata
+}
+
+// secretCache holds what the hook has read and written, by [SecretRef] key.
+type secretCache struct {
+	// written is this hook's new content; nil for a secret that it removed.
+	written map[string]SecretContent
+	info    map[string]SecretInfo
+	updates map[string]secretUpdate
+}
+
+func newSecretCache() secretCache {
+	return secretCache{written: map[string]SecretContent{}, info: map[string]SecretInfo{}, updates: map[string]secretUpdate{}}
+}
+
+// Secret returns a secret's latest content, with this hook's changes, and
+// tracks that revision from now on. The error matches NotFound if there is no
+// such secret, and Forbidden if it has not been granted; any other error says
+// nothing about whether it exists.
+func (h *Hook) Secret(ctx context.Context, ref SecretRef) (SecretContent, error) {
+	return h.secret(ctx, ref, "--refresh")
+}
+
+// PeekSecret is [Hook.Secret] without the move to the latest revision.
+func (h *Hook) PeekSecret(ctx context.Context, ref SecretRef) (SecretContent, error) {
+	return h.secret(ctx, ref, "--peek")
+}
+
+// TrackedSecret returns the revision that this unit last took with
+// [Hook.Secret], or the latest if it has taken none.
+func (h *Hook) TrackedSecret(ctx context.Context, ref SecretRef) (SecretContent, error) {
+	return decode[SecretContent](h.ask(ctx, "secret-get", ref.args()...), "secret "+ref.String())
+}
+
+func (h *Hook) secret(ctx context.Context, ref SecretRef, mode string) (SecretContent, error) {
+	if content, ok := h.secrets.written[ref.key()]; ok {
+		if content == nil {
+			return nil, removedError(ref)
+		}
+		return maps.Clone(content), nil
+	}
+	return decode[SecretContent](h.askOnce(ctx, "secret-get", append([]string{mode}, ref.args()...)...), "secret "+ref.String())
+}
+
+func removedError(ref SecretRef) error {
+	return &readError{errors.NotFoundf("secret %s", ref)}
+}
+
+// SecretInfo describes a secret that this unit manages: its own, or on the
+// leader the application's. For any other the error matches NotFound.
+func (h *Hook) SecretInfo(ctx context.Context, ref SecretRef) (SecretInfo, error) {
+	if content, ok := h.secrets.written[ref.key()]; ok && content == nil {
+		return SecretInfo{}, removedError(ref)
+	}
+	if info, ok := h.secrets.info[ref.key()]; ok {
+		return info, nil
+	}
+	found, err := decode[map[SecretID]struct {
+		Owner    string `json:"owner"`
+		Revision int    `json:"revision"`
+		SecretMetadata
+	}](h.askOnce(ctx, "secret-info-get", ref.args()...), "secret "+ref.String())
+	if err != nil {
+		return SecretInfo{}, err
+	}
+	for id, entry := range found {
+		info := SecretInfo{ID: h.secretURI(id), Revision: entry.Revision, SecretMetadata: entry.SecretMetadata}
+		if entry.Owner == "unit" {
+			info.Owner = UnitOwned
+		}
+		h.secrets.remember(info)
+		return info, nil
+	}
+	return SecretInfo{}, &readError{fmt.Errorf("cannot read secret %s: Juju's answer is empty", ref)}
+}
+
+// OwnedSecrets lists the secrets that this unit manages.
+func (h *Hook) OwnedSecrets(ctx context.Context) ([]SecretID, error) {
+	ids, err := decode[[]SecretID](h.ask(ctx, "secret-ids"), "the list of secrets")
+	for i, id := range ids {
+		ids[i] = h.secretURI(id)
+	}
+	slices.Sort(ids)
+	return ids, err
+}
+
+// secretURI spells an id of this model in full, which is the one form that
+// also works across models.
+func (h *Hook) secretURI(id SecretID) SecretID {
+	return SecretID("secret://" + h.Model.UUID + "/" + id.key())
+}
+
+func (c secretCache) remember(info SecretInfo) {
+	for _, key := range info.keys() {
+		c.info[key] = info
+	}
+}
+
+func (c secretCache) rememberContent(info SecretInfo, content SecretContent) {
+	for _, key := range info.keys() {
+		c.written[key] = maps.Clone(content)
+	}
+}
+
+func (info SecretInfo) keys() []string {
+	if info.Label == "" {
+		return []string{info.ID.key()}
+	}
+	return []string{info.ID.key(), info.Label.key()}
+}
