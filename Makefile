@@ -1,0 +1,91 @@
+# Everything that these targets make goes into .build/ and dist/.
+# docs/contributing.md explains them.
+
+.DEFAULT_GOAL := help
+.NOTPARALLEL:
+
+# The flags that charmpack builds with. Using them everywhere compiles each
+# package once.
+export CGO_ENABLED := 0
+export GOFLAGS := $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimpath
+
+BIN     := $(CURDIR)/.build/bin
+MODULES := . tests tests/certmanager
+ARCH    := $(shell go env GOHOSTARCH)
+PEBBLE  := github.com/canonical/pebble
+SAY     := @printf '==> %s\n'
+
+HOOKS ?= 100000
+
+.PHONY: help demo test soak bench lint pack publish integration clean
+.PHONY: build demo-parts charms charmpack
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
+
+demo: demo-parts ## Deploy, relate, serve HTTPS and remove the relation, on this machine
+	$(SAY) 'Building the demo'
+	@go -C tests build -o "$(BIN)/demo" ./demo
+	@exec "$(BIN)/demo"
+
+test: build ## Run every test
+	$(SAY) 'Testing the library, the charms and the commands'
+	@PATH="$(BIN):$$PATH" go test ./...
+	$(SAY) 'Testing the packed charms on a real API server'
+	@go -C tests test -count=1 -parallel=8 -timeout=20m ./...
+
+soak: ## Run HOOKS hooks of random histories against both charms
+	go test ./charm/simulation -count=1 -timeout=0 -v -run TestHistories -hooks=$(HOOKS)
+
+bench: demo-parts ## Measure hooks; with PEER=dir, beside another charm
+	@go -C tests run ./bench $(if $(PEER),-peer "$$(realpath -e -- "$$PEER")")
+
+lint: ## Run go vet and golangci-lint in every module
+	@scripts/tools golangci-lint
+	@set -e; for module in $(MODULES); do \
+		printf '==> Linting %s\n' "$$module"; \
+		(cd "$$module" && go vet ./... && "$(BIN)/golangci-lint" run --allow-serial-runners ./...); \
+	done
+
+# pack-both ARCHITECTURES,FOLDER
+define pack-both
+	@"$(BIN)/charmpack" pack --arch $(1) -o $(2) --main ./hooks/gateway-tls .
+	@"$(BIN)/charmpack" pack --arch $(1) -o $(2) --main ./hooks/tls-issuer charm/issuer
+endef
+RELEASE_ARCHES := amd64,arm64
+
+pack: charmpack ## Write both charms, for amd64 and arm64, into dist/
+	$(SAY) 'Packing the charms for $(RELEASE_ARCHES)'
+	$(call pack-both,$(RELEASE_ARCHES),dist)
+
+publish: ## Pack, then upload and release to Charmhub on CHANNEL
+	@scripts/publish "$$CHANNEL"
+
+integration: ## Run the lifecycle stories on MicroK8s, with the real juju and kubectl
+	@scripts/check-microk8s
+	@$(MAKE) --no-print-directory charms
+	@go -C tests test ./stories -count=1 -parallel=1 -timeout=3h -v -microk8s
+
+clean: ## Remove .build/ and dist/
+	rm -rf .build dist
+
+build: demo-parts ## Set up all that the tests need, without running them
+	@scripts/tools keytool
+	$(SAY) 'Building pebble'
+	@test -x "$(BIN)/pebble" || GOBIN="$(BIN)" go install $(PEBBLE)/cmd/pebble@$$(go list -m -f '{{.Version}}' $(PEBBLE))
+	$(SAY) "Building cert-manager's controllers (minutes, the first time)"
+	@go -C tests/certmanager build -o "$(BIN)/certmanager" .
+
+demo-parts: charms
+	@scripts/tools kubernetes traefik
+	$(SAY) 'Building minijuju'
+	@go build -o "$(BIN)/minijuju" ./cmd/minijuju
+
+charms: charmpack
+	$(SAY) 'Packing the charms for $(ARCH) (a minute or two, the first time)'
+	$(call pack-both,$(ARCH),.build/charms)
+	@"$(BIN)/charmpack" pack --arch $(ARCH) -o .build/charms examples/hello
+
+charmpack:
+	$(SAY) 'Building charmpack'
+	@go build -o "$(BIN)/charmpack" ./cmd/charmpack

@@ -1,0 +1,137 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+	_ "istio.io/api/label"                 // keeps Istio's CRDs in go.mod
+	_ "sigs.k8s.io/gateway-api/pkg/consts" // keeps Gateway API's CRDs in go.mod
+
+	"github.com/gateway-tls/gateway-tls/tests/rig"
+)
+
+// CRDs names a project whose CustomResourceDefinitions come from its Go module.
+type CRDs string
+
+// The projects whose CRDs a cluster can have.
+const (
+	Istio       CRDs = "istio.io/api"
+	GatewayAPI  CRDs = "sigs.k8s.io/gateway-api"
+	CertManager CRDs = "github.com/cert-manager/cert-manager"
+)
+
+// location gives the module that pins the project's version, and the project's
+// CRD files.
+func (p CRDs) location() (pinnedIn, files string) {
+	switch p {
+	case Istio:
+		return "tests", "kubernetes/*.yaml"
+	case GatewayAPI:
+		return "tests", "config/crd/standard/*.yaml"
+	default:
+		return "tests/certmanager", "deploy/crds/*.yaml"
+	}
+}
+
+// Definition is one CustomResourceDefinition.
+type Definition struct {
+	APIVersion string `json:"apiVersion" yaml:"apiVersion"`
+	Kind       string `json:"kind"`
+	Metadata   struct {
+		Name        string            `json:"name"`
+		Annotations map[string]string `json:"annotations,omitempty"`
+	} `json:"metadata"`
+	// Spec is passed through whole, schemas and all.
+	Spec map[string]any `json:"spec"`
+}
+
+// Definitions reads the project's CRDs, downloading its module if need be.
+func (p CRDs) Definitions(ctx context.Context) ([]Definition, error) {
+	root, err := rig.Root()
+	if err != nil {
+		return nil, err
+	}
+	pinnedIn, pattern := p.location()
+	out, err := rig.Output(exec.CommandContext(ctx, "go", "-C", filepath.Join(root, pinnedIn), "mod", "download", "-json", string(p)))
+	if err != nil {
+		return nil, fmt.Errorf("%w %s", err, out)
+	}
+	var module struct{ Dir string }
+	if err := json.Unmarshal([]byte(out), &module); err != nil {
+		return nil, err
+	}
+	files, err := filepath.Glob(filepath.Join(module.Dir, pattern))
+	if err != nil {
+		return nil, err
+	}
+	var definitions []Definition
+	for _, file := range files {
+		text, err := os.ReadFile(file)
+		if err != nil {
+			return nil, err
+		}
+		for document := range strings.SplitSeq(string(text), "\n---\n") {
+			var d Definition
+			if err := yaml.Unmarshal([]byte(document), &d); err != nil {
+				return nil, fmt.Errorf("%s: %w", file, err)
+			}
+			if d.Kind == "CustomResourceDefinition" {
+				definitions = append(definitions, d)
+			}
+		}
+	}
+	if len(definitions) == 0 {
+		return nil, fmt.Errorf("%s has no CRDs in %s", p, pattern)
+	}
+	return definitions, nil
+}
+
+// Install adds CRDs and waits until the API server serves them.
+func (c *Cluster) Install(ctx context.Context, projects ...CRDs) error {
+	for _, project := range projects {
+		definitions, err := project.Definitions(ctx)
+		if err != nil {
+			return err
+		}
+		if err := c.Define(ctx, definitions...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Define creates the given CRDs and waits until they are established.
+func (c *Cluster) Define(ctx context.Context, definitions ...Definition) error {
+	const collection = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+	for _, d := range definitions {
+		if err := c.Create(ctx, collection, d); err != nil {
+			return err
+		}
+	}
+	type condition struct{ Type, Status string }
+	for _, d := range definitions {
+		err := rig.Eventually(ctx, func(ctx context.Context) error {
+			var live struct {
+				Status struct{ Conditions []condition }
+			}
+			if err := c.Get(ctx, collection+"/"+d.Metadata.Name, &live); err != nil {
+				return err
+			}
+			if !slices.Contains(live.Status.Conditions, condition{"Established", "True"}) {
+				return fmt.Errorf("CRD %s is not established", d.Metadata.Name)
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

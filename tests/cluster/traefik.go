@@ -1,0 +1,64 @@
+package cluster
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/gateway-tls/gateway-tls/tests/rig"
+)
+
+const gatewayClass = `
+apiVersion: gateway.networking.k8s.io/v1
+kind: GatewayClass
+metadata: {name: traefik}
+spec: {controllerName: traefik.io/gateway-controller}
+`
+
+// Traefik is a real Traefik that serves the Gateways of one namespace.
+type Traefik struct {
+	*rig.Process
+	// HTTPPort and HTTPSPort are the ports that a Gateway's listeners must use.
+	HTTPPort, HTTPSPort int
+}
+
+// StartTraefik starts a Traefik for the GatewayClass "traefik". The cluster
+// needs the GatewayAPI CRDs. Gateways get the loopback address in their status.
+func (c *Cluster) StartTraefik(ctx context.Context, namespace string) (*Traefik, error) {
+	ports, err := rig.FreePorts(3)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.Apply(ctx, gatewayClass); err != nil {
+		return nil, err
+	}
+	process, err := c.serve("traefik",
+		"--global.checkNewVersion=false", "--global.sendAnonymousUsage=false",
+		"--entryPoints.http.address="+rig.Address(ports[0]),
+		"--entryPoints.https.address="+rig.Address(ports[1]),
+		"--entryPoints.traefik.address="+rig.Address(ports[2]), "--ping",
+		"--providers.providersThrottleDuration=100ms",
+		"--providers.kubernetesGateway.namespaces="+namespace,
+		"--providers.kubernetesGateway.statusAddress.ip="+rig.Loopback,
+		"--log.level=INFO", "--log.noColor")
+	if err != nil {
+		return nil, err
+	}
+	traefik := &Traefik{Process: process, HTTPPort: ports[0], HTTPSPort: ports[1]}
+	return traefik, process.Await(ctx, answers("http://"+rig.Address(ports[2])+"/ping"))
+}
+
+// CharmConfig returns the options, as key=value, that point gateway-tls at
+// this Traefik.
+func (t *Traefik) CharmConfig() []string {
+	return []string{
+		"gateway-kind=gateway-api",
+		"gateway-class=traefik",
+		"http-port=" + strconv.Itoa(t.HTTPPort),
+		"https-port=" + strconv.Itoa(t.HTTPSPort),
+	}
+}
+
+// Site returns the site that this Traefik serves under a host name.
+func (t *Traefik) Site(host string) rig.Site {
+	return rig.Site{Host: host, Address: rig.Loopback, HTTPPort: t.HTTPPort, HTTPSPort: t.HTTPSPort}
+}

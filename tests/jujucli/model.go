@@ -1,0 +1,74 @@
+package jujucli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os/exec"
+
+	"github.com/gateway-tls/gateway-tls/tests/rig"
+)
+
+// Model is one Juju model. Its name is also its Kubernetes namespace.
+type Model struct {
+	Name string
+
+	client *Client
+}
+
+// Command returns a juju command that acts on the model.
+func (m *Model) Command(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := m.client.command(ctx, args...)
+	cmd.Env = append(cmd.Env, "JUJU_MODEL="+m.Name)
+	return cmd
+}
+
+// Run runs a juju command and returns its standard output.
+func (m *Model) Run(ctx context.Context, args ...string) (string, error) {
+	return rig.Output(m.Command(ctx, args...))
+}
+
+// Action runs an action on an application's leader and returns one of its
+// results.
+func (m *Model) Action(ctx context.Context, app, action, result string) (string, error) {
+	var tasks map[string]struct{ Results map[string]any }
+	if err := m.decode(ctx, &tasks, "run", app+"/leader", action); err != nil {
+		return "", err
+	}
+	for _, task := range tasks {
+		if text, ok := task.Results[result].(string); ok {
+			return text, nil
+		}
+	}
+	return "", fmt.Errorf("action %s has no result %q: %v", action, result, tasks)
+}
+
+// Report returns the model's status and the end of its log, for a failed test.
+func (m *Model) Report(ctx context.Context) string {
+	status, _ := m.Command(ctx, "status", "--relations").CombinedOutput()
+	log, _ := m.Command(ctx, "debug-log", "--no-tail", "-n", "60").CombinedOutput()
+	return fmt.Sprintf("%s\n%s", status, log)
+}
+
+// Destroy removes the model and everything in it.
+func (m *Model) Destroy(ctx context.Context) error {
+	_, err := m.Run(ctx, "destroy-model", m.Name, "--no-prompt", "--destroy-storage", "--force")
+	return err
+}
+
+func (m *Model) decode(ctx context.Context, out any, args ...string) error {
+	text, err := m.Run(ctx, append(args, "--format=json")...)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal([]byte(text), out)
+}
+
+// ConfigFlags turns key=value options into the flags of juju deploy.
+func ConfigFlags(options ...string) []string {
+	var flags []string
+	for _, option := range options {
+		flags = append(flags, "--config", option)
+	}
+	return flags
+}
