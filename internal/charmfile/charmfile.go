@@ -45,6 +45,22 @@ type Base struct {
 	Architectures []string `yaml:"architectures"`
 }
 
+// Architecture returns Juju's name for an architecture, given any that it
+// understands, and otherwise "".
+func Architecture(name string) string {
+	switch name {
+	case "amd64", "x86_64":
+		return "amd64"
+	case "arm64", "aarch64":
+		return "arm64"
+	case "ppc64el", "ppc64le", "ppc64":
+		return "ppc64el"
+	case "s390x", "riscv64":
+		return name
+	}
+	return ""
+}
+
 // Open reads the charm in a directory or a .charm archive.
 func Open(path string) (*Charm, error) {
 	files, err := OpenFiles(path)

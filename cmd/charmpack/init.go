@@ -1,0 +1,152 @@
+package main
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"strings"
+
+	"github.com/gateway-tls/gateway-tls/internal/charmcheck"
+)
+
+const initHelp = `[flags] NAME
+
+Starts a charm that asks for a certificate, with a test, in the folder NAME.
+Inside a Go module it joins that module; elsewhere it becomes one. No existing
+file is overwritten.
+`
+
+// library is the module that a new charm is built on.
+const library = "github.com/gateway-tls/gateway-tls"
+
+const libraryHelp = `The library is not published. Tell Go where its git repository is:
+
+    export GOPRIVATE=` + library + `
+    git config --global url."GIT_URL".insteadOf https://` + library + `
+
+or give a checkout of it with --library. Then run the same command again`
+
+// starter holds a new charm's files, each with .tmpl added to its name and
+// {{name}} where the charm's name goes.
+//
+//go:embed all:starter
+var starter embed.FS
+
+func (c console) initCommand(ctx context.Context, args []string) error {
+	flags := c.flags("init", initHelp)
+	var (
+		dir      = flags.String("dir", "", "`folder` for the charm (default NAME)")
+		module   = flags.String("module", "", "`path` of a new Go module for the charm (default example.com/NAME, outside a module)")
+		checkout = flags.String("library", "", "build on the library's checkout in this `folder`, through a replace directive")
+	)
+	if err := parse(flags, args, 1); err != nil {
+		return err
+	}
+	name := strings.TrimRight(strings.TrimSpace(flags.Arg(0)), "/")
+	if name == "" {
+		return usageError{errors.New("name the charm, as in: charmpack init my-charm")}
+	}
+	if !charmcheck.ValidName(name) {
+		return usageError{fmt.Errorf("%q cannot name a charm: use %s; --dir chooses the folder", name, charmcheck.NameRule)}
+	}
+	if *dir == "" {
+		*dir = name
+	}
+	if *module == "" && moduleRoot(*dir) == "" {
+		*module = "example.com/" + name
+	}
+	steps, err := moduleSteps(ctx, *dir, *module, *checkout)
+	if err != nil {
+		return err
+	}
+	if err := writeStarter(*dir, name); err != nil {
+		return err
+	}
+	for _, step := range steps {
+		if err := goCommand(ctx, *dir, c.log, step...).Run(); errors.Is(err, exec.ErrNotFound) {
+			return explainGo(err)
+		} else if err != nil {
+			return fmt.Errorf("the charm's files are in %q, but \"go %s\" failed there.\n%s", *dir, strings.Join(step, " "), libraryHelp)
+		}
+	}
+	fmt.Fprintf(c.out, "Started %s. In %s, run:\n\n    go test\n    charmpack pack\n", name, *dir)
+	return nil
+}
+
+// moduleSteps returns the go commands that make the charm in dir build. With
+// newModule empty it joins the module around it, which is otherwise left alone.
+func moduleSteps(ctx context.Context, dir, newModule, checkout string) ([][]string, error) {
+	var steps [][]string
+	root := moduleRoot(dir)
+	if newModule != "" && !exists(filepath.Join(dir, "go.mod")) {
+		steps, root = append(steps, []string{"mod", "init", newModule}), ""
+	}
+	switch {
+	case checkout != "":
+		checkout, err := filepath.Abs(checkout)
+		if err != nil {
+			return nil, err
+		}
+		if !exists(filepath.Join(checkout, "lib", "juju")) {
+			return nil, fmt.Errorf("--library must be a checkout of %s, and %q has no lib/juju", library, checkout)
+		}
+		steps = append(steps, []string{"mod", "edit", "-require=" + library + "@v0.0.0", "-replace=" + library + "=" + checkout})
+	case root == "" || goCommand(ctx, root, nil, "list", "-m", library).Run() != nil:
+		steps = append(steps, []string{"get", library + "@" + ownVersion()})
+	}
+	if newModule != "" {
+		return append(steps, []string{"mod", "tidy"}), nil
+	}
+	return append(steps, []string{"get", "-t", "."}), nil
+}
+
+// ownVersion is the version of the library that the starter was written for,
+// if this binary was built from a version that can be fetched again.
+func ownVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Path == library && info.Main.Sum != "" {
+		return info.Main.Version
+	}
+	return "latest"
+}
+
+// writeStarter writes the new charm's files, or none if one is in the way. A
+// file that already has the right content is not in the way, so init can be
+// repeated after a failed download.
+func writeStarter(dir, name string) error {
+	templates, err := fs.ReadDir(starter, "starter")
+	if err != nil {
+		return err
+	}
+	var files []entry
+	for _, template := range templates {
+		text, err := starter.ReadFile("starter/" + template.Name())
+		if err != nil {
+			return err
+		}
+		file := strings.TrimSuffix(template.Name(), ".tmpl")
+		path, want := filepath.Join(dir, file), strings.ReplaceAll(string(text), "{{name}}", name)
+		switch have, err := os.ReadFile(path); {
+		case errors.Is(err, fs.ErrNotExist):
+			files = append(files, entry{name: path, data: []byte(want)})
+		case err != nil:
+			return fmt.Errorf("cannot start a charm in %q: %w", dir, err)
+		case string(have) != want && file != "README.md" && file != ".gitignore":
+			return fmt.Errorf("%s already exists: choose another folder with --dir", path)
+		}
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	for _, file := range files {
+		if err := os.WriteFile(file.name, file.data, 0o644); err != nil {
+			return err
+		}
+	}
+	return nil
+}
