@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/juju/errors"
+
+	"github.com/gateway-tls/gateway-tls/lib/juju"
 )
 
 const (
@@ -24,6 +26,12 @@ var label = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`)
 // it is told to.
 func Invalid(format string, args ...any) error {
 	return errors.WithType(fmt.Errorf(format, args...), errors.NotValid)
+}
+
+// Blocked is [Invalid] for an error that a charm may simply return: it is a
+// blocked status too, so the hook does not fail.
+func Blocked(format string, args ...any) error {
+	return errors.WithType(juju.Blocked(format, args...), errors.NotValid)
 }
 
 // Quote returns the start of someone else's text, safe to show in a message.
