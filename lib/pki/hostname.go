@@ -26,7 +26,7 @@ func splitNames(text []string) []string {
 	for word := range strings.FieldsFuncSeq(joined, isNameSeparator) {
 		word = strings.Trim(word, "\ufeff\u200b\u200e\u200f")
 		for _, prefix := range []string{"dns:", "ip:"} {
-			if len(word) >= len(prefix) && strings.EqualFold(word[:len(prefix)], prefix) {
+			if len(word) >= len(prefix) && strings.EqualFold(word[:len(prefix)], prefix) && !isNumber(word[len(prefix):]) {
 				word = word[len(prefix):]
 			}
 		}
@@ -80,16 +80,18 @@ func canonicalDNS(name string) (string, error) {
 		}
 	}
 	name = strings.ToLower(strings.TrimSuffix(name, "."))
-	return name, checkDNS(name)
+	if isNumber(name[strings.LastIndex(name, ".")+1:]) {
+		return "", errors.New("an IPv4 address has four numbers from 0 to 255, without leading zeros")
+	}
+	return name, checkLabels(name)
 }
 
-// checkDNS allows underscores, which service names use and TLS clients accept.
-func checkDNS(name string) error {
+// checkLabels allows underscores, which service names use and TLS clients accept.
+func checkLabels(name string) error {
 	if len(name) > maxDNSName {
 		return fmt.Errorf("it is longer than %d characters", maxDNSName)
 	}
-	labels := strings.Split(strings.TrimPrefix(name, "*."), ".")
-	for _, label := range labels {
+	for label := range strings.SplitSeq(strings.TrimPrefix(name, "*."), ".") {
 		switch stray := strings.TrimLeft(label, "abcdefghijklmnopqrstuvwxyz-_"+digits); {
 		case label == "":
 			return errors.New("it has an empty label; remove the extra dot")
@@ -102,9 +104,6 @@ func checkDNS(name string) error {
 		case label[0] == '-' || label[len(label)-1] == '-':
 			return errors.New("a label starts or ends with a hyphen")
 		}
-	}
-	if isNumber(labels[len(labels)-1]) {
-		return errors.New("an IPv4 address has four numbers from 0 to 255, without leading zeros")
 	}
 	return nil
 }

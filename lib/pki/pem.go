@@ -147,11 +147,8 @@ func splitBlocks(text string) blocks {
 // in mail, a shell or a table leaves around its lines.
 func decodeBase64(text string) ([]byte, bool) {
 	text = strings.Map(func(r rune) rune {
-		if r <= ' ' || r < '/' && r != '+' && strings.ContainsRune(`"',#%`, r) {
-			return -1
-		}
 		switch r {
-		case '=', '>', '|', '\\', '`', '“', '”', '‘', '’':
+		case ' ', '\t', '\r', '\n', '\f', '=', ',', '#', '%', '>', '|', '\\', '"', '\'', '`', '“', '”', '‘', '’':
 			return -1
 		}
 		return r

@@ -1,0 +1,137 @@
+package pki
+
+import (
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/asn1"
+	"slices"
+	"strings"
+)
+
+// The last arcs of the certificate extensions under 2.5.29.
+const (
+	extKeyUsage         = 15
+	extSubjectAltName   = 17
+	extBasicConstraints = 19
+	extNameConstraints  = 30
+	extExtKeyUsage      = 37
+)
+
+// The kinds of subject alternative name, by their ASN.1 tag.
+const (
+	tagEmail        = 1
+	tagDNS          = 2
+	tagURI          = 6
+	tagIP           = 7
+	tagRegisteredID = 8
+)
+
+func extensionID(arc int) asn1.ObjectIdentifier { return asn1.ObjectIdentifier{2, 5, 29, arc} }
+
+// readExtension decodes an extension into value, if the request has it.
+func readExtension(request *x509.CertificateRequest, arc int, value any) error {
+	id := extensionID(arc)
+	i := slices.IndexFunc(request.Extensions, func(e pkix.Extension) bool { return e.Id.Equal(id) })
+	if i < 0 {
+		return nil
+	}
+	if _, err := asn1.Unmarshal(request.Extensions[i].Value, value); err != nil {
+		return invalidf("the request's extension %s is damaged; make the request again", id)
+	}
+	return nil
+}
+
+// CheckRequest reports whether a CA should consider request at all: it names
+// something, its DNS names are valid, its key is strong enough, and it was
+// signed with that key.
+func CheckRequest(request *x509.CertificateRequest) error {
+	names, err := altNames(request)
+	if err != nil {
+		return err
+	}
+	if len(names) == 0 && len(request.Subject.Names) == 0 {
+		return invalidf("the request has neither a subject nor a name; add the names to certify")
+	}
+	if len(names) > MaxNames {
+		return invalidf("the request has %d names, more than the limit of %d; use a wildcard", len(names), MaxNames)
+	}
+	for _, name := range request.DNSNames {
+		if err := checkRequestedName(name); err != nil {
+			return invalidf("%s is not a DNS name: %v", quote(name), err)
+		}
+	}
+	if err := checkStrength(request.PublicKey); err != nil {
+		return err
+	}
+	if err := request.CheckSignature(); err != nil {
+		return invalidf("the request's signature does not verify (%v); make the request again", err)
+	}
+	return nil
+}
+
+// checkRequestedName is laxer than [ParseNames]. Charms in wide use ask for
+// "app/0" or an IP address as a DNS name, beside the names they need, and no
+// client matches those. What is refused could be mistaken for another name.
+func checkRequestedName(name string) error {
+	lenient := strings.NewReplacer("/", "_", ":", "_").Replace(strings.ToLower(strings.TrimSuffix(name, ".")))
+	return checkLabels(lenient)
+}
+
+func altNames(request *x509.CertificateRequest) ([]asn1.RawValue, error) {
+	var names []asn1.RawValue
+	err := readExtension(request, extSubjectAltName, &names)
+	return names, err
+}
+
+// HasOtherNames reports whether request asks for an identity that
+// [RequestNames] leaves out, such as a mail address or a URI. Registered IDs,
+// which only mark a role, do not count.
+func HasOtherNames(request *x509.CertificateRequest) bool {
+	names, err := altNames(request)
+	return err != nil || slices.ContainsFunc(names, func(name asn1.RawValue) bool {
+		return name.Tag != tagDNS && name.Tag != tagIP && name.Tag != tagRegisteredID
+	})
+}
+
+// Usages is what a request's extensions ask the certificate to be good for.
+type Usages struct {
+	Key x509.KeyUsage
+	// Extended is in the request's order, less those unknown to crypto/x509.
+	Extended []x509.ExtKeyUsage
+	CA       bool
+}
+
+// RequestUsages reads the key usage, extended key usage and basic constraints
+// of request, which crypto/x509 leaves undecoded.
+func RequestUsages(request *x509.CertificateRequest) (Usages, error) {
+	var (
+		usages      Usages
+		bits        asn1.BitString
+		purposes    []asn1.ObjectIdentifier
+		constraints struct {
+			CA      bool `asn1:"optional"`
+			PathLen int  `asn1:"optional"`
+		}
+	)
+	if err := readExtension(request, extKeyUsage, &bits); err != nil {
+		return Usages{}, err
+	}
+	if err := readExtension(request, extExtKeyUsage, &purposes); err != nil {
+		return Usages{}, err
+	}
+	if err := readExtension(request, extBasicConstraints, &constraints); err != nil {
+		return Usages{}, err
+	}
+	for bit := range 9 {
+		usages.Key |= x509.KeyUsage(bits.At(bit) << bit)
+	}
+	for _, id := range purposes {
+		for usage := x509.ExtKeyUsageAny; usage <= x509.ExtKeyUsageMicrosoftKernelCodeSigning; usage++ {
+			if usage.OID().EqualASN1OID(id) {
+				usages.Extended = append(usages.Extended, usage)
+			}
+		}
+	}
+	usages.CA = constraints.CA
+	return usages, nil
+}
