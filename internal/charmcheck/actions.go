@@ -119,7 +119,15 @@ func checkSubschemas(keyword *node) {
 			return
 		}
 	case "dependencies":
-		schemas = slices.DeleteFunc(slices.Clone(keyword.entries()), func(n *node) bool { return n.kind == list })
+		for _, dependency := range keyword.entries() {
+			if dependency.kind != list {
+				schemas = append(schemas, dependency)
+				continue
+			}
+			for _, name := range dependency.children {
+				name.text()
+			}
+		}
 	case "not":
 		schemas = []*node{keyword}
 	}
@@ -129,12 +137,15 @@ func checkSubschemas(keyword *node) {
 }
 
 func checkTypes(types *node) {
-	names := []*node{types}
-	if types.kind == list {
-		names = distinct(types.children)
+	known := []string{"string", "integer", "number", "boolean", "array", "object", "null"}
+	if types.kind != list {
+		types.oneOf(known...)
+		return
 	}
-	for _, name := range names {
-		name.oneOf("string", "integer", "number", "boolean", "array", "object", "null")
+	for _, item := range types.children {
+		if name, ok := item.text(); ok && !slices.Contains(known, name) {
+			item.warn("should be %s, not %q", orList(known), name)
+		}
 	}
 }
 
@@ -158,7 +169,7 @@ func checkLimit(schema, limit *node) {
 		limit.fault("must be a whole number from 0, not %s", limit.source)
 	case limit.key[:3] == "min":
 		if most, ok := schema.get("max" + limit.key[3:]).float(); ok && number > most {
-			limit.fault("cannot be above max%s", limit.key[3:])
+			limit.report(limit.key == "minItems", "cannot be above max"+limit.key[3:]) // Juju misses this one case
 		}
 	}
 }

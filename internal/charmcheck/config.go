@@ -67,7 +67,10 @@ func checkLXDProfile(profile *node) {
 
 func checkMetrics(file *node) {
 	file.given().is(mapping)
+	file.get("plan").given().is(mapping)
+	checkFlag(file.get("plan").get("required").given())
 	for _, metric := range file.get("metrics").given().entries() {
+		metric.given().is(mapping)
 		kind, description := metric.get("type").looseText(), metric.get("description").looseText()
 		switch builtIn := strings.HasPrefix(metric.key, "juju"); {
 		case builtIn && kind+description != "":

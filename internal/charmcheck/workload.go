@@ -7,12 +7,15 @@ import (
 
 var (
 	rangePattern = regexp.MustCompile(`^\d+([-+]|-0*[1-9]\d*)$`)
-	sizePattern  = regexp.MustCompile(`^\+?(\d+\.?\d*|\.\d+)([MGTPEZY](i?B)?)?$`)
+	sizePattern  = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)([MGTPEZY](i?B)?)?$`)
 )
 
 func checkStorage(storage *node) {
 	for _, store := range storage.fields() {
 		store.record("type", "description", "location", "shared", "read-only", "multiple", "minimum-size", "properties")
+		if !ValidName(store.key) {
+			store.warn("cannot be attached under that name: use %s", NameRule)
+		}
 		kind := store.need("type").oneOf("filesystem", "block")
 		store.get("description").text()
 		store.get("shared").boolean()
@@ -65,6 +68,9 @@ func deviceCount(count *node) int64 {
 func checkResources(resources *node) {
 	for _, resource := range resources.fields() {
 		resource.record("type", "filename", "description")
+		if resource.key == "" {
+			resource.fault("needs a name")
+		}
 		resource.get("description").text()
 		filename, ok := resource.get("filename").text()
 		if resource.get("type") != nil && resource.get("type").oneOf("file", "oci-image") != "file" {

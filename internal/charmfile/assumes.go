@@ -27,7 +27,8 @@ type Feature struct {
 	Version string
 }
 
-var featurePattern = regexp.MustCompile(`^([a-z][a-z0-9-]*[a-z0-9])\s*(?:(>=|<)\s*(\d{1,9}(?:\.\d{1,9})?(?:(?:\.|-[a-z]+)\d{1,9}(?:\.\d{1,9})?)?))?$`)
+var featurePattern = regexp.MustCompile(`^([a-z][a-z0-9-]*[a-z0-9])` +
+	`(?:\s*(>=|<)\s*(\d{1,9}(?:\.\d{1,9}(?:-[a-z]+\d{0,9}|\.\d{1,9})?(?:\.\d{1,9})?)?))?$`)
 
 // ParseFeature parses one feature expression.
 func ParseFeature(text string) (Feature, error) {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"gopkg.in/yaml.v2"
 )
 
 // Meta is the content of metadata.yaml.
@@ -38,14 +40,14 @@ const (
 
 // Endpoint is one entry of provides, requires or peers.
 type Endpoint struct {
-	Name      string `yaml:"-"`
-	Role      Role   `yaml:"-"`
-	Interface string `yaml:"interface"`
+	Name      string
+	Role      Role
+	Interface string
 	// Limit is the most relations allowed at once; 0 means any number.
-	Limit    int  `yaml:"limit"`
-	Optional bool `yaml:"optional"`
+	Limit    int
+	Optional bool
 	// Scope is "global" or "container".
-	Scope string `yaml:"scope"`
+	Scope string
 }
 
 // UnmarshalYAML also accepts the short form, a bare interface name.
@@ -53,16 +55,44 @@ func (e *Endpoint) UnmarshalYAML(unmarshal func(any) error) error {
 	if unmarshal(&e.Interface) == nil {
 		return nil
 	}
-	type long Endpoint
-	return unmarshal((*long)(e))
+	var long struct {
+		Interface, Scope string
+		Limit            quotable[int]
+		Optional         quotable[bool]
+	}
+	err := unmarshal(&long)
+	*e = Endpoint{Interface: long.Interface, Scope: long.Scope, Limit: long.Limit.value, Optional: long.Optional.value}
+	return err
+}
+
+// quotable is a number or boolean that may be written in quotes, as Juju allows.
+type quotable[T int | bool] struct{ value T }
+
+func (q *quotable[T]) UnmarshalYAML(unmarshal func(any) error) error {
+	var text string
+	if unmarshal(&text) == nil && yaml.Unmarshal([]byte(text), &q.value) == nil {
+		return nil
+	}
+	return unmarshal(&q.value)
 }
 
 // Container is a workload container that runs beside the charm.
 type Container struct {
-	Resource string  `yaml:"resource"`
-	Mounts   []Mount `yaml:"mounts"`
-	UID      int     `yaml:"uid"`
-	GID      int     `yaml:"gid"`
+	Resource string
+	Mounts   []Mount
+	UID, GID int
+}
+
+// UnmarshalYAML also accepts quoted ids.
+func (c *Container) UnmarshalYAML(unmarshal func(any) error) error {
+	var spec struct {
+		Resource string
+		Mounts   []Mount
+		UID, GID quotable[int]
+	}
+	err := unmarshal(&spec)
+	*c = Container{Resource: spec.Resource, Mounts: spec.Mounts, UID: spec.UID.value, GID: spec.GID.value}
+	return err
 }
 
 // Mount places declared storage in a container.
