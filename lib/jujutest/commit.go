@@ -1,0 +1,109 @@
+package jujutest
+
+import (
+	"fmt"
+	"maps"
+
+	"github.com/juju/errors"
+)
+
+// Juju's limits on what a hook stores.
+const (
+	maxDatabag    = 16 << 20
+	maxState      = 2 << 20
+	maxStateKey   = 256
+	maxStateValue = 64 << 10
+)
+
+// commit applies the hook's writes as Juju 3 does: secrets one by one, then all
+// the rest in one transaction. A failure undoes nothing.
+func (h *hookContext) commit() error {
+	steps := append(h.secretSteps(), h.transact)
+	interrupted := false
+	for _, fault := range h.faults {
+		if fault.commit != nil {
+			steps, interrupted = steps[:min(len(steps), max(*fault.commit, 0))], true
+		}
+	}
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return fmt.Errorf("cannot apply changes: %w", err)
+		}
+	}
+	if interrupted {
+		return ErrInterrupted
+	}
+	return nil
+}
+
+func (h *hookContext) wrote(kind WriteKind, target string) {
+	h.record.Writes = append(h.record.Writes, Write{Kind: kind, Target: target})
+}
+
+func (h *hookContext) transact() error {
+	if err := h.checkTransaction(); err != nil {
+		return err
+	}
+	u := h.unit
+	for _, v := range h.relations {
+		if b := v.side.unitBags[u.number]; v.unitChanges != nil && b.write(h.c, b.data.merged(v.unitChanges)) {
+			h.wrote(UnitDataSet, v.name())
+		}
+		if b := &v.side.appBag; v.appChanges != nil && b.write(h.c, b.data.merged(v.appChanges)) {
+			h.wrote(AppDataSet, v.name())
+		}
+	}
+	if h.state != nil && !maps.Equal(h.state, u.state) {
+		u.state = h.state
+		h.wrote(UnitStateSet, "")
+	}
+	if h.ports != nil && !maps.Equal(h.ports, u.ports) {
+		u.ports = h.ports
+		h.wrote(PortsSet, "")
+	}
+	for _, name := range h.newStorage {
+		u.addStore(name)
+		h.wrote(StorageAdded, name)
+	}
+	return nil
+}
+
+func (h *hookContext) checkTransaction() error {
+	u := h.unit
+	for _, v := range h.relations {
+		switch {
+		case v.unitChanges == nil && v.appChanges == nil:
+		case v.side.rel.gone:
+			return errDenied
+		case v.appChanges != nil && !u.leads():
+			return fmt.Errorf("prerequisites failed: %q is not leader of %q", u.name, u.app.name)
+		default:
+			size := max(sizeOf(v.side.unitBags[u.number].data.merged(v.unitChanges)), sizeOf(v.side.appBag.data.merged(v.appChanges)))
+			if size > maxDatabag {
+				return fmt.Errorf("relation %s: max allowed size (%d) exceeded", v.name(), maxDatabag)
+			}
+		}
+	}
+	if sizeOf(h.state) > maxState {
+		return fmt.Errorf("persisting charm state: max allowed size (%d) exceeded", maxState)
+	}
+	added := map[string]int{}
+	for _, name := range h.newStorage {
+		declared, ok := h.charm.files.Meta.Storage[name]
+		if !ok {
+			return errors.NotFoundf("charm storage %q", name)
+		}
+		added[name]++
+		if _, most := storageRange(declared); most >= 0 && len(u.storeIDs(name))+added[name] > most {
+			return fmt.Errorf("adding %q storage: at most %d instances supported", name, most)
+		}
+	}
+	return nil
+}
+
+func sizeOf(data map[string]string) (size int) {
+	for key, value := range data {
+		size += len(key) + len(value)
+	}
+	return size
+}
