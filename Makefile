@@ -40,12 +40,16 @@ soak: ## Run HOOKS hooks of random histories against both charms
 bench: demo-parts ## Measure hooks; with PEER=dir, beside another charm
 	@go -C tests run ./bench $(if $(PEER),-peer "$$(realpath -e -- "$$PEER")")
 
-lint: ## Run go vet and golangci-lint in every module
-	@scripts/tools golangci-lint
+lint: ## Run go vet and golangci-lint in every module, and check scripts and workflows
+	@scripts/tools golangci-lint shellcheck actionlint
 	@set -e; for module in $(MODULES); do \
 		printf '==> Linting %s\n' "$$module"; \
 		(cd "$$module" && go vet ./... && "$(BIN)/golangci-lint" run --allow-serial-runners ./...); \
 	done
+	$(SAY) 'Linting the scripts and workflows'
+	@test ! -x "$(BIN)/shellcheck" || "$(BIN)/shellcheck" .ci/run $$(grep -l '^#!' scripts/*)
+	@test ! -x "$(BIN)/actionlint" || PATH="$(BIN):$$PATH" actionlint
+	@! command -v terraform >/dev/null || terraform fmt -check -recursive terraform
 
 # pack-both ARCHITECTURES,FOLDER
 define pack-both

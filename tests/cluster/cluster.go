@@ -32,6 +32,7 @@ type Cluster struct {
 
 	scratch *rig.Scratch
 	token   string
+	cert    []byte
 	client  *http.Client
 
 	mu    sync.Mutex

@@ -55,15 +55,19 @@ func (c *Cluster) writeCredentials() error {
 	if err != nil {
 		return err
 	}
-	cert := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certDER})
+	c.cert = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certDER})
 
 	roots := x509.NewCertPool()
-	roots.AppendCertsFromPEM(cert)
+	roots.AppendCertsFromPEM(c.cert)
 	c.client = &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}}
 	return errors.Join(
-		c.write(certFile, string(cert)),
+		c.write(certFile, string(c.cert)),
 		c.write(keyFile, string(pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: keyDER}))),
 		c.write(tokenFile, c.token+",admin,admin,system:masters\n"),
-		c.write("kubeconfig", fmt.Sprintf(kubeconfig, c.URL, base64.StdEncoding.EncodeToString(cert), c.token)),
+		c.writeKubeconfig("kubeconfig", c.URL),
 	)
+}
+
+func (c *Cluster) writeKubeconfig(name, server string) error {
+	return c.write(name, fmt.Sprintf(kubeconfig, server, base64.StdEncoding.EncodeToString(c.cert), c.token))
 }

@@ -56,9 +56,11 @@ func (c *Client) Stop() {
 }
 
 // AddModel adds a model without switching to it. A failed hook is not retried
-// there, so that no failure can pass unseen.
+// there, so that no failure can pass unseen, and update-status comes as often
+// as Juju allows.
 func (c *Client) AddModel(ctx context.Context, name string) (*Model, error) {
-	_, err := rig.Output(c.command(ctx, "add-model", name, "--no-switch", "--config", "automatically-retry-hooks=false"))
+	_, err := rig.Output(c.command(ctx, "add-model", name, "--no-switch",
+		"--config", "automatically-retry-hooks=false", "--config", "update-status-hook-interval=1m"))
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os/exec"
+	"strings"
 
 	"github.com/gateway-tls/gateway-tls/tests/rig"
 )
@@ -43,10 +44,31 @@ func (m *Model) Action(ctx context.Context, app, action, result string) (string,
 	return "", fmt.Errorf("action %s has no result %q: %v", action, result, tasks)
 }
 
-// Report returns the model's status and the end of its log, for a failed test.
+// PrivateKeys counts the private keys in the Juju secrets of an application
+// and its units.
+func (m *Model) PrivateKeys(ctx context.Context, app string) (int, error) {
+	var secrets map[string]struct{ Owner string }
+	if err := m.decode(ctx, &secrets, "secrets"); err != nil {
+		return 0, err
+	}
+	keys := 0
+	for id, secret := range secrets {
+		if owner, _, _ := strings.Cut(secret.Owner, "/"); owner != app {
+			continue
+		}
+		content, err := m.Run(ctx, "show-secret", id, "--reveal", "--format=json")
+		if err != nil {
+			return 0, err
+		}
+		keys += strings.Count(content, "PRIVATE KEY-----") / 2 // BEGIN and END
+	}
+	return keys, nil
+}
+
+// Report returns the model's status and its log, for a failed test.
 func (m *Model) Report(ctx context.Context) string {
 	status, _ := m.Command(ctx, "status", "--relations").CombinedOutput()
-	log, _ := m.Command(ctx, "debug-log", "--no-tail", "-n", "60").CombinedOutput()
+	log, _ := m.Command(ctx, "debug-log", "--replay", "--no-tail").CombinedOutput()
 	return fmt.Sprintf("%s\n%s", status, log)
 }
 
