@@ -1,0 +1,82 @@
+package workload_test
+
+import (
+	"context"
+	"net"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/gateway-tls/gateway-tls/internal/pairtest"
+	"github.com/gateway-tls/gateway-tls/internal/tooltest"
+	"github.com/gateway-tls/gateway-tls/lib/juju"
+	"github.com/gateway-tls/gateway-tls/lib/workload"
+)
+
+// hook calls Ensure in a hook, which must pass, and returns the status set.
+func hook(t *testing.T, container workload.Container, command ...string) (outcome workload.Outcome, status string) {
+	t.Helper()
+	m := pairtest.New(t, func(ctx context.Context, h *juju.Hook) (err error) {
+		if h.Event.Kind == juju.UpdateStatus {
+			outcome, err = container.Ensure(ctx, h, workload.Spec{Services: map[string]workload.Service{"app": {Command: command}}})
+		}
+		return err
+	})
+	m.Settle()
+	m.Poke(m.Provider.Leader())
+	return outcome, m.Provider.Leader().Info().Status.String()
+}
+
+func TestAContainerThatIsNotUpIsWaitedFor(t *testing.T) {
+	t.Parallel()
+	daemon := tooltest.NewPebble(t)
+	container := workload.Container{Name: "web", Socket: daemon.Socket}
+	outcome, status := hook(t, container, "sleep", "3600")
+	assert.Equal(t, workload.NotReady, outcome)
+	assert.Equal(t, "waiting: waiting for container web", status)
+
+	daemon.Start()
+	outcome, status = hook(t, container, "sleep", "3600")
+	assert.Equal(t, workload.Changed, outcome)
+	assert.Equal(t, "active", status)
+}
+
+func TestASocketLeftByADeadDaemonIsWaitedFor(t *testing.T) {
+	t.Parallel()
+	socket := tooltest.NewPebble(t).Socket
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: socket})
+	require.NoError(t, err)
+	listener.SetUnlinkOnClose(false)
+	require.NoError(t, listener.Close())
+
+	_, status := hook(t, workload.Container{Name: "web", Socket: socket}, "true")
+	assert.Equal(t, "waiting: waiting for container web", status)
+}
+
+func TestADaemonThatNeverAnswersEndsInWaiting(t *testing.T) {
+	t.Parallel()
+	socket := tooltest.NewPebble(t).Socket
+	listener, err := net.Listen("unix", socket)
+	require.NoError(t, err)
+	defer listener.Close()
+
+	outcome, status := hook(t, workload.Container{Name: "web", Socket: socket, Timeout: 100 * time.Millisecond}, "true")
+	assert.Equal(t, workload.NotReady, outcome)
+	assert.Equal(t, "waiting: container web did not answer in time; will try again", status)
+}
+
+func TestAServiceThatCannotStartBlocksUntilItIsFixed(t *testing.T) {
+	t.Parallel()
+	daemon := tooltest.NewPebble(t)
+	daemon.Start()
+	container := workload.Container{Name: "web", Socket: daemon.Socket}
+	for range 2 {
+		outcome, status := hook(t, container, "/no/such/program")
+		assert.Equal(t, workload.NotReady, outcome)
+		assert.Regexp(t, `^blocked: container web: cannot start app: .*/no/such/program`, status)
+	}
+	_, status := hook(t, container, "sleep", "3600")
+	assert.Equal(t, "active", status)
+}
