@@ -1,0 +1,21 @@
+output "app_name" {
+  description = "Name of the deployed application."
+  value       = juju_application.gateway_tls.name
+}
+
+output "provides" {
+  description = "Endpoints that the charm provides."
+  value = {
+    gateway_info = "gateway-info"
+    ingress      = "ingress"
+    ingress_auth = "ingress-auth"
+    send_ca_cert = "send-ca-cert"
+  }
+}
+
+output "requires" {
+  description = "Endpoints that the charm requires."
+  value = {
+    certificates = "certificates"
+  }
+}

@@ -1,0 +1,17 @@
+output "app_name" {
+  description = "Name of the deployed application."
+  value       = juju_application.tls_issuer.name
+}
+
+output "provides" {
+  description = "Endpoints that the charm provides."
+  value = {
+    certificates = "certificates"
+    send_ca_cert = "send-ca-cert"
+  }
+}
+
+output "requires" {
+  description = "Endpoints that the charm requires."
+  value       = {}
+}
