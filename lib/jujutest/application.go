@@ -38,6 +38,7 @@ type Application struct {
 	config      Config // with defaults; replaced, never edited
 	trust       bool
 	scale       int
+	fixed       bool    // its units come from a State, not from its scale
 	units       []*Unit // by number
 	dying, gone bool
 	status      timedStatus

@@ -182,7 +182,7 @@ func (u *Unit) ForceRemove() {
 func (u *Unit) leads() bool { return u.app.leader == u }
 
 func (u *Unit) converge() {
-	if !u.dying && (u.number >= u.app.scale || u.app.dying && !u.dyingLate()) {
+	if !u.dying && (u.number >= u.app.scale && !u.app.fixed || u.app.dying && !u.dyingLate()) {
 		u.dying, u.dyingSince = true, u.c.now()
 	}
 	if u.running != nil {
