@@ -61,8 +61,8 @@ options:
     type: boolean
     default: false
     description: >-
-      Never carry application traffic in plain text. HTTP then only redirects,
-      even without a certificate.
+      Never carry application traffic in plain text. Without a certificate HTTP
+      then only redirects; with one and redirect-http=false it is closed.
   require-auth:
     type: boolean
     default: false

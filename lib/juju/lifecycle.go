@@ -7,18 +7,24 @@ import (
 
 // Keys in unit state. The number is the format's version.
 const (
-	startedKey = "juju.v1.started"
-	endedKey   = "juju.v1.ended-relations"
+	startingKey = "juju.v1.starting" // there from install until start
+	endedKey    = "juju.v1.ended-relations"
 )
 
 // maxEnded bounds the list of relations that a unit remembers seeing end.
 const maxEnded = 1000
 
-// noteLifecycle remembers the two events that Juju tells a unit only once.
+// noteLifecycle remembers what Juju tells a unit only once.
 func (h *Hook) noteLifecycle(ctx context.Context) error {
 	switch h.Event.Kind {
+	case Install:
+		return h.setState(ctx, map[string]string{startingKey: "true"})
 	case Start:
-		return h.SaveState(ctx, startedKey, true)
+		if err := h.DeleteState(ctx, startingKey); err == nil {
+			return nil
+		}
+		// The state cannot be read, and this event will not come again.
+		return h.deleteState(ctx, startingKey)
 	case RelationBroken:
 		var ended []RelationID
 		if _, err := h.LoadState(ctx, endedKey, &ended); err != nil || slices.Contains(ended, h.Event.Relation.ID) {
@@ -40,9 +46,8 @@ func (h *Hook) Started(ctx context.Context) (bool, error) {
 	case Install:
 		return false, nil
 	}
-	var started bool
-	_, err := h.LoadState(ctx, startedKey, &started)
-	return started, err
+	starting, err := h.LoadState(ctx, startingKey, new(bool))
+	return err == nil && !starting, err
 }
 
 // Leaving reports whether this unit is being removed. Such a unit sees each of
@@ -75,14 +80,14 @@ func (h *Hook) RelationEnded(ctx context.Context, endpoint string, id RelationID
 	if err != nil || slices.ContainsFunc(known.live, func(r *Relation) bool { return r.ID == id }) {
 		return false, err
 	}
-	if started, err := h.Started(ctx); err != nil || !started {
-		return false, err
-	}
 	if leaving, err := h.Leaving(ctx); err != nil || leaving {
 		return false, err
 	}
 	if slices.Contains(known.ended, id) {
 		return true, nil
+	}
+	if started, err := h.Started(ctx); err != nil || !started {
+		return false, err
 	}
 	var ended []RelationID
 	if _, err := h.LoadState(ctx, endedKey, &ended); err != nil {

@@ -2,6 +2,7 @@ package juju
 
 import (
 	"context"
+	stderrors "errors"
 	"fmt"
 	"os"
 	"time"
@@ -41,23 +42,33 @@ func Run(ctx context.Context, agent Agent, charm Charm) error {
 		h.setAlarm,
 		h.setStatus,
 	} {
-		if err := h.absorb(ctx, step(ctx)); err != nil {
+		if err := h.conclude(ctx, step(ctx)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// absorb turns the errors that must not fail a hook into status, and returns
-// the rest. In an action every error is also the action's failure.
-func (h *Hook) absorb(ctx context.Context, err error) error {
-	if err == nil {
-		return nil
-	}
-	if action := h.Event.Action; action != nil {
+// conclude deals with the error of one step of a hook. In an action every error
+// is also the action's failure.
+func (h *Hook) conclude(ctx context.Context, err error) error {
+	if action := h.Event.Action; action != nil && err != nil {
 		if failure := action.Fail(ctx, "%v", err); failure != nil {
 			return fmt.Errorf("%w; %w", err, failure)
 		}
+	}
+	return h.absorb(err)
+}
+
+// absorb turns the errors that must not fail a hook into status, and returns
+// the rest. Of joined errors each is judged alone, so that none hides another.
+func (h *Hook) absorb(err error) error {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		var fatal error
+		for _, member := range joined.Unwrap() {
+			fatal = stderrors.Join(fatal, h.absorb(member))
+		}
+		return fatal
 	}
 	if status, ok := errors.AsType[Status](err); ok {
 		h.Report(status)

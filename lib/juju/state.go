@@ -68,7 +68,7 @@ func (h *Hook) flushState(ctx context.Context) error {
 		if _, kept := h.state.wanted[key]; kept {
 			continue
 		}
-		if _, err := h.write(ctx, "delete unit state", Call{Tool: "state-delete", Args: []string{"--", key}}); err != nil {
+		if err := h.deleteState(ctx, key); err != nil {
 			return err
 		}
 	}
@@ -80,6 +80,15 @@ func (h *Hook) flushState(ctx context.Context) error {
 	if len(changes) == 0 {
 		return nil
 	}
-	_, err := h.write(ctx, "save unit state", Call{Tool: "state-set", Args: []string{"--file", "-"}, Stdin: toolFile(changes)})
+	return h.setState(ctx, changes)
+}
+
+func (h *Hook) setState(ctx context.Context, values map[string]string) error {
+	_, err := h.write(ctx, "save unit state", Call{Tool: "state-set", Args: []string{"--file", "-"}, Stdin: toolFile(values)})
+	return err
+}
+
+func (h *Hook) deleteState(ctx context.Context, key string) error {
+	_, err := h.write(ctx, "delete unit state", Call{Tool: "state-delete", Args: []string{"--", key}})
 	return err
 }

@@ -58,11 +58,11 @@ func Blocked(format string, args ...any) Status {
 // Report offers a status for this unit. When the hook ends the most severe
 // level offered is set, once, with the messages of that level joined. A charm
 // that reports nothing is active.
-func (h *Hook) Report(status Status) { h.unitStatus = append(h.unitStatus, status) }
+func (h *Hook) Report(status ...Status) { h.unitStatus = append(h.unitStatus, status...) }
 
 // ReportApp is [Hook.Report] for the application's status. It has no effect on
 // a follower. While a charm has never set one, Juju shows its worst unit's.
-func (h *Hook) ReportApp(status Status) { h.appStatus = append(h.appStatus, status) }
+func (h *Hook) ReportApp(status ...Status) { h.appStatus = append(h.appStatus, status...) }
 
 // CurrentStatus returns the status that this unit had when the hook began.
 func (h *Hook) CurrentStatus(ctx context.Context) (Status, error) {

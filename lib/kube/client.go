@@ -53,8 +53,8 @@ type Client struct {
 	outage error
 	// versions holds, by group, the version that the cluster last served.
 	versions map[string]string
-	// seen holds what this hook has read or written.
-	seen map[Ref]Object
+	// seen holds what this hook has read or written; nil for an absent object.
+	seen map[Ref]*Object
 }
 
 // Connect prepares a client. It makes no call yet.
@@ -73,7 +73,7 @@ func Connect(h *juju.Hook, cluster Cluster, options Options) (*Client, error) {
 	options.Timeout = cmp.Or(options.Timeout, defaultTimeout)
 	return &Client{
 		Namespace: namespace, hook: h, options: options, rest: client,
-		versions: map[string]string{}, seen: map[Ref]Object{},
+		versions: map[string]string{}, seen: map[Ref]*Object{},
 	}, nil
 }
 

@@ -69,7 +69,7 @@ func (c *Client) receive(kind Kind, body []byte) (Object, error) {
 		return Object{}, c.garbled(kind)
 	}
 	object := Object{Kind: kind, ObjectMeta: header.ObjectMeta, body: body}
-	c.seen[object.Ref()] = object
+	c.seen[object.Ref()] = &object
 	return object, c.checkFormat(object)
 }
 

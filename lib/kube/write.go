@@ -12,22 +12,36 @@ import (
 	"k8s.io/client-go/rest"
 )
 
+// Check gives the error that [Client.Apply] would give because the object is
+// someone else's or its kind is not served. It writes nothing, so a charm can
+// check all its objects before it changes one.
+func (c *Client) Check(ctx context.Context, want Object) error {
+	if _, known := c.seen[want.Ref()]; !known {
+		if _, err := c.Get(ctx, want.Kind, want.Namespace, want.Name); errors.Is(err, errors.NotFound) {
+			c.seen[want.Ref()] = nil
+		} else if err != nil {
+			return err
+		}
+	}
+	switch live := c.seen[want.Ref()]; {
+	case live == nil:
+		return nil
+	case !c.Owns(*live):
+		return foreign(*live)
+	default:
+		return c.checkFormat(*live)
+	}
+}
+
 // Apply makes the cluster's object match want, by server-side apply, and
 // returns it. If this hook has already read the object and it matches, Apply
 // makes no request. Fields that others have added are left as they are. An
 // object that someone else manages gives AlreadyExists.
 func (c *Client) Apply(ctx context.Context, want Object) (Object, error) {
-	live, exists := c.seen[want.Ref()]
-	if !exists {
-		var err error
-		live, err = c.Get(ctx, want.Kind, want.Namespace, want.Name)
-		if exists = err == nil; !exists && !errors.Is(err, errors.NotFound) {
-			return Object{}, err
-		}
+	if err := c.Check(ctx, want); err != nil {
+		return Object{}, err
 	}
-	if exists && !c.Owns(live) {
-		return Object{}, foreign(live)
-	}
+	live := c.seen[want.Ref()]
 
 	var fields, liveFields document
 	if err := want.Decode(&fields); err != nil {
@@ -37,12 +51,9 @@ func (c *Client) Apply(ctx context.Context, want Object) (Object, error) {
 		return key == "apiVersion" || key == "kind" || key == "metadata" || key == "status"
 	})
 	meta := c.stamp(want, fields)
-	if exists && live.Decode(&liveFields) == nil && liveFields.holds(fields, want.Kind.NamedLists) &&
+	if live != nil && live.Decode(&liveFields) == nil && liveFields.holds(fields, want.Kind.NamedLists) &&
 		includes(live.Labels, meta.Labels) && includes(live.Annotations, meta.Annotations) {
-		return live, c.checkFormat(live)
-	}
-	if err := c.checkFormat(live); err != nil {
-		return Object{}, err
+		return *live, nil
 	}
 
 	meta.Labels = labels.Merge(c.courtesyLabels(), meta.Labels)
@@ -89,6 +100,6 @@ func (c *Client) Delete(ctx context.Context, object Object) error {
 	if err != nil && !errors.Is(err, errors.NotFound) {
 		return err
 	}
-	delete(c.seen, object.Ref())
+	c.seen[object.Ref()] = nil
 	return nil
 }

@@ -1,0 +1,36 @@
+// Package secrettext stores long ASCII text in a Juju secret. Older Juju allows
+// a value 8 KiB after base64, which a certificate chain can exceed.
+package secrettext
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/gateway-tls/gateway-tls/lib/juju"
+)
+
+const partBytes = 6000
+
+// Put stores text under key, and what does not fit under key-2, key-3 and so on.
+func Put(content juju.SecretContent, key, text string) {
+	for part := 1; text != ""; part++ {
+		size := min(len(text), partBytes)
+		content[partKey(key, part)], text = text[:size], text[size:]
+	}
+}
+
+// Get returns what [Put] stored, or "".
+func Get(content juju.SecretContent, key string) string {
+	var text strings.Builder
+	for part := 1; content[partKey(key, part)] != ""; part++ {
+		text.WriteString(content[partKey(key, part)])
+	}
+	return text.String()
+}
+
+func partKey(key string, part int) string {
+	if part == 1 {
+		return key
+	}
+	return key + "-" + strconv.Itoa(part)
+}

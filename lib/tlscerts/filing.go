@@ -1,0 +1,67 @@
+package tlscerts
+
+import (
+	"context"
+	"slices"
+
+	"github.com/gateway-tls/gateway-tls/lib/juju"
+)
+
+// publish puts the requests in this unit's databag, the one place that every
+// provider reads.
+//
+// A follower repeats a request once it is answered, so that the provider keeps
+// the certificate when the leader leaves. Any sooner, and a provider could sign
+// it twice.
+func (s *session) publish(ctx context.Context, e exchange) error {
+	bag, err := e.relation.UnitData(ctx)
+	if err != nil {
+		return err
+	}
+	filed, _, _ := decodeList[wireRequest](bag, requestsKey) // anything else there is replaced
+	var entries []wireRequest
+	for _, sl := range e.slots {
+		for _, c := range sl.live() {
+			entry := wireRequest{CSR: requestPEM(c.csr), CA: c.ca}
+			include := e.answers.hasEntry(c) || slices.Contains(filed, entry)
+			if !include {
+				if include, err = s.owns(ctx); err != nil {
+					return err
+				}
+			}
+			if include {
+				entries = append(entries, entry)
+			}
+		}
+	}
+	// A unit with nothing to say stays silent: "[]" would tell the provider to
+	// forget what a unit before it had asked for.
+	value := encodeList(entries)
+	if value == bag[requestsKey] || len(entries) == 0 && bag[requestsKey] == "" {
+		return nil
+	}
+	if leaving, err := s.hook.Leaving(ctx); err != nil || leaving {
+		return err
+	}
+	return e.relation.SetUnitData(ctx, juju.Databag{requestsKey: value})
+}
+
+// explainSilence recognises a provider of the legacy protocol, which will never
+// answer. It writes its CA in its units' databags.
+func (e exchange) explainSilence(ctx context.Context, sl *slot) error {
+	if sl.fault != nil || sl.pending() == nil || sl.current() != nil || len(e.answers.certificates) > 0 {
+		return nil
+	}
+	units, err := e.relation.RemoteUnits(ctx)
+	if err != nil {
+		return err
+	}
+	for _, unit := range units {
+		// A unit that cannot be read is no evidence either way.
+		if bag, _ := e.relation.RemoteUnitData(ctx, unit); bag["ca"] != "" {
+			sl.fault = legacyFault()
+			break
+		}
+	}
+	return nil
+}

@@ -1,0 +1,135 @@
+package tlscerts
+
+import (
+	"slices"
+	"time"
+
+	"github.com/gateway-tls/gateway-tls/internal/backoff"
+	"github.com/gateway-tls/gateway-tls/lib/juju"
+)
+
+// renewalGap is the least time between renewals on one relation.
+const renewalGap = 30 * time.Second
+
+// slot is the life of one request on one relation. Its methods are pure
+// functions of the provider's answers and the time. The exported fields are the
+// stored index.
+type slot struct {
+	Relation juju.RelationID `json:"relation"`
+	Request  string          `json:"request,omitempty"`
+	// Keys lists the credentials, oldest first.
+	Keys []string `json:"keys"`
+	// Filed is when the newest request was made.
+	Filed time.Time `json:"filed"`
+	// Failures counts the requests in a row that replaced a worthless answer.
+	Failures int `json:"failures,omitempty"`
+	// Renew is set while a renewal asked for by hand waits for its turn.
+	Renew bool `json:"renew,omitempty"`
+
+	credentials []*credential
+	// fault is what is wrong with the provider's answer to the newest request.
+	fault *fault
+}
+
+func (s *slot) hold(credentials []*credential) {
+	s.credentials, s.Keys = credentials, nil
+	for _, c := range credentials {
+		s.Keys = append(s.Keys, c.id())
+	}
+}
+
+// current returns the newest credential that has a certificate, or nil.
+func (s *slot) current() *credential {
+	for _, c := range slices.Backward(s.credentials) {
+		if c.issued() {
+			return c
+		}
+	}
+	return nil
+}
+
+func (s *slot) newest() *credential {
+	if len(s.credentials) == 0 {
+		return nil
+	}
+	return s.credentials[len(s.credentials)-1]
+}
+
+// pending returns the credential that awaits its first certificate, or nil.
+func (s *slot) pending() *credential {
+	if c := s.newest(); c != nil && !c.issued() {
+		return c
+	}
+	return nil
+}
+
+// live returns the credentials whose requests should be on the relation. The
+// current one's stays, or the provider would forget its certificate.
+func (s *slot) live() []*credential {
+	return slices.DeleteFunc([]*credential{s.current(), s.pending()}, func(c *credential) bool { return c == nil })
+}
+
+// review drops what is no longer needed and takes in the provider's answers.
+// want is nil for "as before".
+func (s *slot) review(want *spec, given answers, now time.Time) {
+	// Pruning comes first, so that a key goes only in a later hook than the one
+	// that stored its successor's certificate.
+	s.hold(s.live())
+	if pending := s.pending(); pending != nil && want != nil && !want.equal(pending.spec()) {
+		s.hold(s.credentials[:len(s.credentials)-1])
+	}
+	for _, c := range s.credentials {
+		s.fault = given.apply(c, now)
+	}
+}
+
+// turn is the time of a slot's next request.
+type turn struct {
+	at time.Time
+	// retry is whether that request replaces a worthless answer.
+	retry bool
+}
+
+// nextTurn says when to file a new request, or gives the zero turn for "not as
+// things stand". lastFiled is the latest request on the whole relation.
+func (s *slot) nextTurn(want *spec, share float64, lastFiled, now time.Time) turn {
+	newest := s.newest()
+	retry := turn{at: later(s.Filed.Add(backoff.Costly(s.Failures)), lastFiled.Add(renewalGap)), retry: true}
+	switch {
+	case want != nil && (newest == nil || !want.equal(newest.spec())):
+		return turn{at: now}
+	case newest == nil:
+		return turn{}
+	case s.Renew:
+		return turn{at: lastFiled.Add(renewalGap)}
+	case !newest.issued() && s.fault != nil && s.fault.final:
+		return retry
+	case !newest.issued():
+		// Denied or wrongly answered, it stays filed: providers retry, and an
+		// operator can correct an upload.
+		return turn{}
+	case newest.revoked, !newest.renewalTime(share).After(newest.received):
+		return retry
+	}
+	return turn{at: later(newest.renewalTime(share), lastFiled.Add(renewalGap))}
+}
+
+func (t turn) due(now time.Time) bool { return !t.at.IsZero() && !t.at.After(now) }
+
+// file makes c the pending request, in place of any other.
+func (s *slot) file(c *credential, t turn, now time.Time) {
+	kept := slices.DeleteFunc(s.credentials, func(c *credential) bool { return !c.issued() })
+	c.unsaved = true
+	s.hold(append(kept, c))
+	s.Filed, s.Renew, s.fault = now.UTC(), false, nil
+	if s.Failures++; !t.retry {
+		s.Failures = 0
+	}
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
