@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime/debug"
 	"strings"
@@ -69,10 +68,12 @@ func (c console) initCommand(ctx context.Context, args []string) error {
 		return err
 	}
 	for _, step := range steps {
-		if err := goCommand(ctx, *dir, c.log, step...).Run(); errors.Is(err, exec.ErrNotFound) {
-			return explainGo(err)
-		} else if err != nil {
-			return fmt.Errorf("the charm's files are in %q, but \"go %s\" failed there.\n%s", *dir, strings.Join(step, " "), libraryHelp)
+		if err := goCommand(ctx, *dir, c.log, step...).Run(); err != nil {
+			advice := "Correct that and run the same command again"
+			if step[0] == "get" && strings.HasPrefix(step[1], library) {
+				advice = libraryHelp
+			}
+			return fmt.Errorf("the charm's files are in %q, but \"go %s\" failed there: %w.\n%s", *dir, strings.Join(step, " "), explainGo(err), advice)
 		}
 	}
 	fmt.Fprintf(c.out, "Started %s. In %s, run:\n\n    go test\n    charmpack pack\n", name, *dir)
