@@ -76,7 +76,7 @@ func (h *Hook) Leaving(ctx context.Context) (bool, error) {
 // cannot judge: it is leaving, it has not started, or it is behind the
 // controller, as a unit is that became leader while it retried a failed hook.
 func (h *Hook) RelationEnded(ctx context.Context, endpoint string, id RelationID) (bool, error) {
-	known, err := h.endpoint(ctx, endpoint)
+	known, err := h.endpoint(ctx, endpoint, "")
 	if err != nil || slices.ContainsFunc(known.live, func(r *Relation) bool { return r.ID == id }) {
 		return false, err
 	}

@@ -38,14 +38,25 @@ type endpoint struct {
 // A relation whose data cannot be read for another reason is included, and its
 // methods return that error, so it holds up no other.
 func (h *Hook) Relations(ctx context.Context, endpoint string) ([]*Relation, error) {
-	known, err := h.endpoint(ctx, endpoint)
+	known, err := h.endpoint(ctx, endpoint, "")
 	if err != nil {
 		return nil, err
 	}
 	return slices.Clone(known.live), nil
 }
 
-func (h *Hook) endpoint(ctx context.Context, name string) (*endpoint, error) {
+// Peers returns the relation on a peers endpoint, or nil while there is none,
+// as during install.
+func (h *Hook) Peers(ctx context.Context, endpoint string) (*Relation, error) {
+	known, err := h.endpoint(ctx, endpoint, h.Unit.App())
+	if err != nil || len(known.live) == 0 {
+		return nil, err
+	}
+	return known.live[0], nil
+}
+
+// endpoint reads an endpoint's relations. remoteApp saves a call, if known.
+func (h *Hook) endpoint(ctx context.Context, name, remoteApp string) (*endpoint, error) {
 	if known, ok := h.endpoints[name]; ok {
 		return known, nil
 	}
@@ -68,7 +79,7 @@ func (h *Hook) endpoint(ctx context.Context, name string) (*endpoint, error) {
 		if slices.Contains(known.ended, id) {
 			continue
 		}
-		relation := &Relation{ID: id, Endpoint: name, hook: h}
+		relation := &Relation{ID: id, Endpoint: name, RemoteApp: remoteApp, hook: h}
 		if event != nil && event.ID == id {
 			relation.RemoteApp = event.RemoteApp
 		}

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gateway-tls/gateway-tls/lib/pki"
+	"github.com/gateway-tls/gateway-tls/internal/words"
 )
 
 // fault is why a request has no good answer.
@@ -36,11 +36,11 @@ func revokedFault() *fault {
 }
 
 func expiredFault(at time.Time) *fault {
-	return &fault{what: "gave a certificate that expired at " + timestamp(at), remedy: "check the provider and its CA", final: true}
+	return &fault{what: "gave a certificate that expired at " + words.Time(at), remedy: "check the provider and its CA", final: true}
 }
 
 func earlyFault(from time.Time) *fault {
-	return &fault{what: "gave a certificate that is not valid until " + timestamp(from), remedy: "check both clocks", clears: from.Add(-clockSkew)}
+	return &fault{what: "gave a certificate that is not valid until " + words.Time(from), remedy: "check both clocks", clears: from.Add(-clockSkew)}
 }
 
 func legacyFault() *fault {
@@ -79,14 +79,3 @@ func (c Capabilities) conflict(want spec) *fault {
 	return nil
 }
 
-func timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
-
-// brief lists names for a status line.
-func brief(names pki.Names) string {
-	const shown = 3
-	all := names.Strings()
-	if len(all) <= shown {
-		return names.String()
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(all[:shown], ", "), len(all)-shown)
-}

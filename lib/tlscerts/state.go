@@ -5,6 +5,7 @@ import (
 	"crypto/x509"
 	"time"
 
+	"github.com/gateway-tls/gateway-tls/internal/words"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
 )
@@ -107,7 +108,7 @@ func (s *slot) status(provider string, next turn, now time.Time) juju.Status {
 	outlook := func(remedy string) string {
 		switch {
 		case next.retry && next.at.After(now):
-			return "asking again at " + timestamp(next.at) + "; " + remedy
+			return "asking again at " + words.Time(next.at) + "; " + remedy
 		case pending != nil && s.fault == nil:
 			return "a new one is requested; " + remedy
 		}
@@ -123,7 +124,7 @@ func (s *slot) status(provider string, next turn, now time.Time) juju.Status {
 	case current.revoked:
 		return juju.Blocked("%s revoked the certificate; %s", provider, outlook("check the provider"))
 	case !current.expiry().After(now):
-		return juju.Blocked("the certificate from %s expired at %s; %s", provider, timestamp(current.expiry()), outlook("check the provider"))
+		return juju.Blocked("the certificate from %s expired at %s; %s", provider, words.Time(current.expiry()), outlook("check the provider"))
 	}
 
 	note := ""
@@ -133,11 +134,11 @@ func (s *slot) status(provider string, next turn, now time.Time) juju.Status {
 	case pending != nil:
 		note = " (request for " + pending.names() + " pending)"
 	case next.retry:
-		note = " (due on arrival; renewing at " + timestamp(next.at) + ")"
+		note = " (due on arrival; renewing at " + words.Time(next.at) + ")"
 	}
-	return juju.Active("certificate for %s from %s, valid until %s%s", current.names(), provider, timestamp(current.expiry()), note)
+	return juju.Active("certificate for %s from %s, valid until %s%s", current.names(), provider, words.Time(current.expiry()), note)
 }
 
 func (c *credential) names() string {
-	return cmp.Or(brief(pki.RequestNames(c.csr)), c.csr.Subject.CommonName)
+	return cmp.Or(words.Names(pki.RequestNames(c.csr)), c.csr.Subject.CommonName)
 }

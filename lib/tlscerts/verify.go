@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gateway-tls/gateway-tls/internal/words"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
 )
 
@@ -38,7 +39,7 @@ func verify(entry wireCertificate, c *credential, now time.Time) (pki.Chain, *fa
 	missing := pki.CertificateNames(leaf).Uncovered(pki.RequestNames(c.csr))
 	switch {
 	case !missing.IsEmpty():
-		problem = unusableFault("the certificate does not cover %s", brief(missing))
+		problem = unusableFault("the certificate does not cover %s", words.Names(missing))
 	case c.ca && !leaf.IsCA:
 		problem = unusableFault("the certificate is not a CA's, as was asked")
 	case !c.ca && leaf.IsCA:

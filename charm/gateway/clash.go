@@ -1,0 +1,54 @@
+package gateway
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/gateway-tls/gateway-tls/lib/juju"
+)
+
+// istioClashes names the Gateways that compete with ours for a port. Istio
+// keeps the older server and drops the other without a word.
+func istioClashes(l layout, on listeners, rivals objects) (statuses []juju.Status) {
+	if on.closed {
+		return nil
+	}
+	ours := routedServers(l, on)
+	if on.redirect {
+		ours = append(ours, redirectServer(l))
+	}
+	for _, rival := range rivals {
+		spec := istioSpec(rival)
+		if !samePods(l.Selector, spec.Selector) {
+			continue
+		}
+		for _, server := range ours {
+			if slices.ContainsFunc(spec.Servers, server.clashesWith) {
+				statuses = append(statuses, juju.Blocked("%s also claims port %d on the same pods, and Istio serves only one; remove its server or change %s-port",
+					rival, server.Port.Number, strings.ToLower(server.Port.Protocol)))
+			}
+		}
+	}
+	return statuses
+}
+
+// samePods is true where one selector certainly includes the other's pods.
+func samePods(a, b labels.Set) bool {
+	return a.AsSelectorPreValidated().Matches(b) || b.AsSelectorPreValidated().Matches(a)
+}
+
+// clashesWith follows Istio's merging of servers: plain HTTP ones share a port,
+// TLS ones share it only for different hosts, and no others do.
+func (s istioServer) clashesWith(other istioServer) bool {
+	if other.Port.Number != s.Port.Number || other.Bind != "" {
+		return false
+	}
+	protocol := strings.ToUpper(other.Port.Protocol)
+	if s.TLS == nil {
+		return !slices.Contains([]string{"HTTP", "HTTP2", "GRPC", "GRPC-WEB"}, protocol)
+	}
+	anyHost := slices.ContainsFunc(other.Hosts, func(host string) bool { return host == "*" || strings.HasSuffix(host, "/*") })
+	return anyHost || protocol != "HTTPS" && protocol != "TLS"
+}

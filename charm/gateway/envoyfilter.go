@@ -1,0 +1,138 @@
+package gateway
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gateway-tls/gateway-tls/lib/ingressauth"
+	"github.com/gateway-tls/gateway-tls/lib/kube"
+)
+
+// These mirror the fields used of Istio's EnvoyFilter and Envoy's ExtAuthz,
+// whose own Go types would double the size of the charm.
+type (
+	envoyFilterSpec struct {
+		WorkloadSelector struct {
+			Labels map[string]string `json:"labels"`
+		} `json:"workloadSelector"`
+		ConfigPatches []configPatch `json:"configPatches"`
+	}
+	configPatch struct {
+		ApplyTo string `json:"applyTo"`
+		Match   struct {
+			Context  string `json:"context"`
+			Listener struct {
+				PortNumber  int32 `json:"portNumber,omitempty"`
+				FilterChain struct {
+					Filter struct {
+						Name string `json:"name"`
+					} `json:"filter"`
+				} `json:"filterChain"`
+			} `json:"listener"`
+		} `json:"match"`
+		Patch struct {
+			Operation string `json:"operation"`
+			Value     struct {
+				Name        string   `json:"name"`
+				TypedConfig extAuthz `json:"typed_config"`
+			} `json:"value"`
+		} `json:"patch"`
+	}
+	extAuthz struct {
+		Type                string         `json:"@type"`
+		TransportAPIVersion string         `json:"transport_api_version"`
+		FailureModeAllow    bool           `json:"failure_mode_allow"`
+		AllowedHeaders      *headerMatcher `json:"allowed_headers,omitempty"`
+		HTTPService         struct {
+			ServerURI struct {
+				URI     string `json:"uri"`
+				Cluster string `json:"cluster"`
+				Timeout string `json:"timeout"`
+			} `json:"server_uri"`
+			AuthorizationResponse struct {
+				AllowedUpstreamHeaders *headerMatcher `json:"allowed_upstream_headers,omitempty"`
+			} `json:"authorization_response,omitzero"`
+		} `json:"http_service"`
+	}
+	headerMatcher struct {
+		Patterns []headerPattern `json:"patterns"`
+	}
+	headerPattern struct {
+		Exact      string `json:"exact"`
+		IgnoreCase bool   `json:"ignore_case"`
+	}
+)
+
+// authFilter makes the gateway's proxies ask service about every request that
+// arrives on one of the sockets.
+func authFilter(app string, l layout, service ingressauth.Service, sockets []int32) kube.Object {
+	host := serviceHost(service.Name, l.Namespace)
+	authz := extAuthz{
+		Type:                "type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthz",
+		TransportAPIVersion: "V3",
+		AllowedHeaders:      matchHeaders(service.RequestHeaders),
+	}
+	authz.HTTPService.ServerURI.URI = fmt.Sprintf("http://%s:%d", host, service.Port)
+	authz.HTTPService.ServerURI.Cluster = fmt.Sprintf("outbound|%d||%s", service.Port, host)
+	authz.HTTPService.ServerURI.Timeout = "10s"
+	authz.HTTPService.AuthorizationResponse.AllowedUpstreamHeaders = matchHeaders(service.ResponseHeaders)
+
+	if sockets = slices.Compact(slices.Sorted(slices.Values(sockets))); slices.Contains(sockets, anyPort) {
+		sockets = []int32{anyPort} // a patch without a port matches every listener
+	}
+	var spec envoyFilterSpec
+	spec.WorkloadSelector.Labels = l.Selector
+	for _, socket := range sockets {
+		patch := configPatch{ApplyTo: "HTTP_FILTER"}
+		patch.Match.Context = "GATEWAY"
+		patch.Match.Listener.PortNumber = socket
+		patch.Match.Listener.FilterChain.Filter.Name = "envoy.filters.network.http_connection_manager"
+		// First, so that Istio's authorization policies see the user's header.
+		patch.Patch.Operation = "INSERT_FIRST"
+		patch.Patch.Value.Name, patch.Patch.Value.TypedConfig = "envoy.filters.http.ext_authz", authz
+		spec.ConfigPatches = append(spec.ConfigPatches, patch)
+	}
+	return envoyFilterKind.New(l.PodNamespace, l.objectName(l.PodNamespace, app, "authn-filter"), withSpec(spec))
+}
+
+// parseAuthFilter undoes authFilter. It gives zero values for a filter that is
+// absent or damaged.
+func parseAuthFilter(filter kube.Object) (service ingressauth.Service, selector map[string]string, sockets []int32) {
+	spec := specOf[envoyFilterSpec](filter)
+	for _, patch := range spec.ConfigPatches {
+		authz := patch.Patch.Value.TypedConfig
+		cluster := strings.Split(authz.HTTPService.ServerURI.Cluster, "|")
+		if len(cluster) != 4 {
+			continue
+		}
+		service.Name, _, _ = strings.Cut(cluster[3], ".")
+		service.Port, _ = strconv.Atoi(cluster[1])
+		service.RequestHeaders = authz.AllowedHeaders.names()
+		service.ResponseHeaders = authz.HTTPService.AuthorizationResponse.AllowedUpstreamHeaders.names()
+		sockets = append(sockets, patch.Match.Listener.PortNumber)
+	}
+	return service, spec.WorkloadSelector.Labels, sockets
+}
+
+// matchHeaders gives nil for no names, since Envoy rejects an empty list.
+func matchHeaders(names []string) *headerMatcher {
+	if len(names) == 0 {
+		return nil
+	}
+	matcher := &headerMatcher{}
+	for _, name := range names {
+		matcher.Patterns = append(matcher.Patterns, headerPattern{Exact: name, IgnoreCase: true})
+	}
+	return matcher
+}
+
+func (m *headerMatcher) names() (names []string) {
+	if m != nil {
+		for _, pattern := range m.Patterns {
+			names = append(names, pattern.Exact)
+		}
+	}
+	return names
+}

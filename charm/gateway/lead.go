@@ -1,0 +1,138 @@
+package gateway
+
+import (
+	"context"
+
+	"github.com/juju/errors"
+
+	"github.com/gateway-tls/gateway-tls/lib/ingress"
+	"github.com/gateway-tls/gateway-tls/lib/ingressauth"
+	"github.com/gateway-tls/gateway-tls/lib/juju"
+	"github.com/gateway-tls/gateway-tls/lib/kube"
+)
+
+// lead is the leader's hook. Its Juju side goes ahead while Kubernetes is down,
+// so that certificates are renewed and removed keys deleted regardless.
+func (r *run) lead(ctx context.Context) error {
+	r.report(r.config.problems...)
+	f := facts{app: r.hook.Unit.App()}
+	client, clusterErr := r.observeKubernetes(ctx, &f)
+
+	request := r.config.asBefore()
+	if r.config.valid() {
+		request = r.config.request
+		if request.Names.IsEmpty() {
+			request.Names = f.entrance.addresses // still "as before" if there are none
+		}
+	}
+	r.sources = r.observeSources(ctx, request, f.cluster)
+	f.sources = r.sources
+	r.note(r.publishCA(ctx))
+
+	var err error
+	f.routes, err = ingress.Provider{Endpoint: ingressEndpoint}.Requests(ctx, r.hook)
+	r.note(err)
+	f.auth, err = ingressauth.Provider{Endpoint: authEndpoint}.Requests(ctx, r.hook)
+	if r.note(clusterErr) || err != nil || f.entrance.layout.Kind == "" {
+		r.report(r.sources.statuses()...)
+		return err
+	}
+	if f.secret, err = r.secretData(ctx, f.cluster); err != nil {
+		return err
+	}
+	f.undecided = r.undecided(ctx, f)
+	return r.converge(ctx, client, f)
+}
+
+// observeKubernetes fills in the cluster's side of f, as far as it can. There
+// is no layout if the options are invalid and none has been applied.
+func (r *run) observeKubernetes(ctx context.Context, f *facts) (*kube.Client, error) {
+	client, err := kube.Connect(r.hook, r.cluster, kube.Options{Timeout: r.config.timeout})
+	if err != nil {
+		return nil, err
+	}
+	cluster, err := observeCluster(ctx, client)
+	if err != nil {
+		return nil, err
+	}
+	f.cluster = cluster
+	l, ok := r.config.layout.in(client.Namespace), true
+	if !r.config.valid() {
+		l, ok = r.appliedLayout(client, cluster)
+	}
+	if ok {
+		f.entrance, err = observeEntrance(ctx, client, l, cluster)
+	}
+	return client, err
+}
+
+// appliedLayout is what stands in for options that cannot be applied. Removals
+// and renewals go on under it, and so does a demand for more safety.
+func (r *run) appliedLayout(client *kube.Client, cluster *live) (layout, bool) {
+	l, ok := cluster.applied(client.Namespace)
+	l.RequireTLS = l.RequireTLS || r.config.layout.RequireTLS
+	l.RequireAuth = l.RequireAuth || r.config.layout.RequireAuth
+	return l, ok
+}
+
+// undecided finds the routes and filters whose relation this unit cannot read,
+// or cannot see and does not know to have ended.
+func (r *run) undecided(ctx context.Context, f facts) map[origin]bool {
+	undecided := map[origin]bool{}
+	for _, request := range f.routes {
+		if undecided[relationOrigin(request.Relation)] = request.State == ingress.Unreadable; request.State == ingress.Unreadable {
+			r.note(request.Err)
+		}
+	}
+	for _, request := range f.auth {
+		if undecided[relationOrigin(request.Relation)] = request.State == ingressauth.Unreadable; request.State == ingressauth.Unreadable {
+			r.note(request.Err)
+		}
+	}
+	for _, object := range f.cluster.owned.ofKind(virtualServiceKind, httpRouteKind, envoyFilterKind) {
+		if _, seen := undecided[originOf(object)]; !seen {
+			undecided[originOf(object)] = r.mayExist(ctx, originOf(object))
+		}
+	}
+	return undecided
+}
+
+// converge plans and applies, and then tells the relations and the operator.
+func (r *run) converge(ctx context.Context, client *kube.Client, f facts) error {
+	p := makePlan(f)
+	outcome, err := p.apply(ctx, client)
+
+	// A name that is taken or a CRD that is missing must not strand the Gateway
+	// that is there.
+	previous, ok := r.appliedLayout(client, f.cluster)
+	if r.note(err) && !errors.Is(err, errors.Timeout) && ok && previous.String() != f.entrance.layout.String() {
+		if f.entrance, err = observeEntrance(ctx, client, previous, f.cluster); err == nil {
+			p = makePlan(f)
+			outcome, err = p.apply(ctx, client)
+		}
+		r.note(err)
+	}
+	if err != nil {
+		r.note(deleteAll(ctx, client, p.lastResort))
+	}
+
+	r.report(p.statuses...)
+	r.report(r.sources.statuses()...)
+	r.report(outcome.statuses...)
+	needsAddress := r.config.request.Names.IsEmpty() && r.sources.related() && f.entrance.addresses.IsEmpty()
+	if needsAddress {
+		status := juju.Waiting("%s has no address to certify yet; wait for one, or set csr-domain-name", f.entrance)
+		if f.secret != nil {
+			status.Level = juju.LevelActive
+		}
+		r.report(status)
+	}
+	if err == nil {
+		var untold bool
+		untold, err = r.publishGateway(ctx, f, p, outcome)
+		if r.note(err); needsAddress || untold {
+			client.Poll()
+		}
+	}
+	return nil
+}

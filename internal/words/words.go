@@ -1,0 +1,23 @@
+// Package words spells values the same way in every status message.
+package words
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/gateway-tls/gateway-tls/lib/pki"
+)
+
+// Time spells a moment. Messages never say "in 3 days", which would go stale.
+func Time(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+
+// Names lists the first few names and counts the rest.
+func Names(names pki.Names) string {
+	const shown = 3
+	all := names.Strings()
+	if len(all) <= shown {
+		return names.String()
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(all[:shown], ", "), len(all)-shown)
+}
