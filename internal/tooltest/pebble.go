@@ -21,10 +21,16 @@ type Pebble struct {
 	stop   func()
 }
 
+// FindPebble is [Find] for the pebble command.
+func FindPebble(t testing.TB) string {
+	t.Helper()
+	return Find(t, "pebble", "go install github.com/canonical/pebble/cmd/pebble@v1.28.0")
+}
+
 // NewPebble prepares a daemon that is not yet running.
 func NewPebble(t testing.TB) *Pebble {
 	t.Helper()
-	binary := Find(t, "pebble", "go install github.com/canonical/pebble/cmd/pebble@v1.28.0")
+	binary := FindPebble(t)
 	// A socket's path must be short, which that of t.TempDir is not.
 	dir, err := os.MkdirTemp("", "pebble")
 	require.NoError(t, err)
