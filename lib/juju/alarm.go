@@ -41,11 +41,12 @@ func (h *Hook) alarmLabel() SecretLabel {
 
 func (h *Hook) setAlarm(ctx context.Context) error {
 	at, now := earliest(h.alarm.unit, h.alarm.leader), h.Now()
+	quiet := !h.wrote && !h.logs.used.Load()
 	switch kind := h.Event.Kind; {
 	case kind == Stop, kind == Remove, kind == ActionRun && at.IsZero():
 		return nil
-	case kind == UpdateStatus && !h.wrote && (at.IsZero() || at.Sub(now) > updateStatusHorizon):
-		// Nothing changed, and a later update-status will check in good time.
+	case kind == UpdateStatus && quiet && (at.IsZero() || at.Sub(now) > updateStatusHorizon):
+		// Nothing happened, and a later update-status will check in good time.
 		return nil
 	}
 	if !at.Equal(h.alarm.unit) {

@@ -41,6 +41,7 @@ type Hook struct {
 	Log *slog.Logger
 
 	agent Agent
+	logs  *logSink
 	// wrote is whether anything has been written that Juju will commit.
 	wrote bool
 
@@ -56,11 +57,13 @@ type Hook struct {
 }
 
 func newHook(agent Agent) (*Hook, error) {
+	logs := &logSink{agent: agent}
 	h := &Hook{
 		Unit:        Unit(agent.Getenv("JUJU_UNIT_NAME")),
 		Model:       Model{Name: agent.Getenv("JUJU_MODEL_NAME"), UUID: agent.Getenv("JUJU_MODEL_UUID")},
 		JujuVersion: agent.Getenv("JUJU_VERSION"),
-		Log:         slog.New(newLogHandler(agent)),
+		Log:         slog.New(newLogHandler(logs)),
+		logs:        logs,
 		agent:       agent,
 		answers:     map[string]answer{},
 		endpoints:   map[string]*endpoint{},

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 )
 
 // maxArgument stays under Linux's 128 KiB limit on one argument.
@@ -22,10 +23,10 @@ type logSink struct {
 	agent Agent
 	mu    sync.Mutex
 	attrs bytes.Buffer
+	used  atomic.Bool
 }
 
-func newLogHandler(agent Agent) logHandler {
-	sink := &logSink{agent: agent}
+func newLogHandler(sink *logSink) logHandler {
 	return logHandler{sink: sink, Handler: slog.NewTextHandler(&sink.attrs, &slog.HandlerOptions{
 		Level: slog.LevelDebug,
 		ReplaceAttr: func(groups []string, attr slog.Attr) slog.Attr {
@@ -48,6 +49,7 @@ func (l logHandler) WithGroup(name string) slog.Handler {
 func (l logHandler) Handle(ctx context.Context, record slog.Record) error {
 	l.sink.mu.Lock()
 	defer l.sink.mu.Unlock()
+	l.sink.used.Store(true)
 	l.sink.attrs.Reset()
 	if err := l.Handler.Handle(ctx, record); err != nil {
 		return err

@@ -35,6 +35,9 @@ func (c *Client) Owns(object Object) bool {
 	})
 }
 
+// Selector returns the label selector for this application's objects.
+func (c *Client) Selector() string { return c.ownerLabels().String() }
+
 func (c *Client) ownerLabels() labels.Set {
 	return labels.Set{appLabel: labelValue(c.hook.Unit.App()), modelLabel: labelValue(c.Namespace)}
 }

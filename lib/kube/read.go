@@ -24,7 +24,7 @@ func (c *Client) Get(ctx context.Context, kind Kind, namespace, name string) (Ob
 // List reads this application's objects of a kind, in a namespace or, given "",
 // in all of them.
 func (c *Client) List(ctx context.Context, kind Kind, namespace string) ([]Object, error) {
-	return c.list(ctx, kind, namespace, c.ownerLabels().String())
+	return c.list(ctx, kind, namespace, c.Selector())
 }
 
 // ListAll is [Client.List] for every owner's objects. It refuses Secrets, of

@@ -66,6 +66,7 @@ func (c *Client) Apply(ctx context.Context, want Object) (Object, error) {
 	if err != nil {
 		return Object{}, err
 	}
+	c.hook.Log.InfoContext(ctx, "applied "+want.String())
 	return c.receive(want.Kind, body)
 }
 
@@ -89,7 +90,7 @@ func (c *Client) Delete(ctx context.Context, object Object) error {
 	if !c.Owns(object) {
 		return foreign(object)
 	}
-	if object.DeletionTimestamp != nil {
+	if live, known := c.seen[object.Ref()]; known && live == nil || object.DeletionTimestamp != nil {
 		return nil
 	}
 	// The UID guards against someone else's new object of the same name.
@@ -100,6 +101,7 @@ func (c *Client) Delete(ctx context.Context, object Object) error {
 	if err != nil && !errors.Is(err, errors.NotFound) {
 		return err
 	}
+	c.hook.Log.InfoContext(ctx, "deleted "+object.String())
 	c.seen[object.Ref()] = nil
 	return nil
 }

@@ -78,4 +78,3 @@ func (c Capabilities) conflict(want spec) *fault {
 	}
 	return nil
 }
-

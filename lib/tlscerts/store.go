@@ -165,6 +165,14 @@ func (s *store) saveCredential(ctx context.Context, c *credential) error {
 	if err != nil {
 		return err
 	}
+	event := "requested a certificate"
+	switch {
+	case c.revoked:
+		event = "a certificate was revoked"
+	case c.issued():
+		event = "received a certificate"
+	}
+	s.hook.Log.InfoContext(ctx, event, "names", c.names(), "secret", s.keyLabel(c.id()))
 	return s.write(ctx, s.keyLabel(c.id()), slices.Contains(s.listed, c.id()), "A private key with its request and certificate.", content)
 }
 
