@@ -48,6 +48,12 @@ func ParseKeyType(s string) (KeyType, error) {
 	return "", unknownKeyType(s)
 }
 
+// UnmarshalText is [ParseKeyType], so that a KeyType can be a field of a config.
+func (t *KeyType) UnmarshalText(text []byte) (err error) {
+	*t, err = ParseKeyType(string(text))
+	return err
+}
+
 func unknownKeyType(s string) error {
 	return invalidf("%s is not a key type; use %s, %s, %s or %s", quote(s), RSA2048, RSA3072, RSA4096, ECDSAP256)
 }

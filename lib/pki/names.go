@@ -143,3 +143,12 @@ func (n Names) Uncovered(want Names) Names {
 	}
 	return rest
 }
+
+// MarshalText implements [encoding.TextMarshaler].
+func (n Names) MarshalText() ([]byte, error) { return []byte(n.String()), nil }
+
+// UnmarshalText is [ParseNames], so that Names can be a field of a config.
+func (n *Names) UnmarshalText(text []byte) (err error) {
+	*n, err = ParseNames(string(text))
+	return err
+}

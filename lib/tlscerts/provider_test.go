@@ -1,0 +1,373 @@
+package tlscerts_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/gateway-tls/gateway-tls/internal/pkitest"
+	"github.com/gateway-tls/gateway-tls/internal/wiretest"
+	"github.com/gateway-tls/gateway-tls/lib/juju"
+	"github.com/gateway-tls/gateway-tls/lib/jujutest"
+	"github.com/gateway-tls/gateway-tls/lib/pki"
+	"github.com/gateway-tls/gateway-tls/lib/tlscerts"
+)
+
+// providerRig runs a minimal provider, with requirers that the test plays.
+type providerRig struct {
+	*testing.T
+	controller *jujutest.Controller
+	model      *jujutest.Model
+	provider   *jujutest.Application
+	// answer replaces signing, if set.
+	answer func(*tlscerts.Order)
+	signed int
+}
+
+type playedRequirer struct {
+	*jujutest.Application
+	*jujutest.Relation
+}
+
+type publishedEntry struct {
+	CSR         string   `json:"certificate_signing_request"`
+	Certificate string   `json:"certificate"`
+	CA          string   `json:"ca"`
+	Chain       []string `json:"chain"`
+	Revoked     bool     `json:"revoked"`
+}
+
+func newProviderRig(t *testing.T, units int) *providerRig {
+	t.Helper()
+	r := &providerRig{T: t}
+	ca := pkitest.Root(t, "root", pkitest.Validity{}).Intermediate(t, "issuing", pkitest.Validity{})
+	provider := tlscerts.Provider{Endpoint: "certificates", Capabilities: tlscerts.Capabilities{IPAddresses: new(false)}}
+	charm, err := jujutest.NewCharm(jujutest.Inline("name: provider\nprovides: {certificates: {interface: tls-certificates}}"),
+		func(ctx context.Context, h *juju.Hook) error {
+			inbox, err := provider.Read(ctx, h)
+			if err != nil {
+				return err
+			}
+			for _, order := range inbox.Orders {
+				if r.answer != nil {
+					r.answer(order)
+				} else if order.Chain == nil && !order.Held {
+					r.signed++
+					order.Grant(ca.Sign(t, order.CSR, pkitest.Validity{}))
+				}
+			}
+			for _, problem := range inbox.Problems {
+				h.Report(problem)
+			}
+			return inbox.Publish(ctx)
+		})
+	require.NoError(t, err)
+	r.controller, err = jujutest.NewController(jujutest.Options{Start: wiretest.Now()})
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, r.controller.Close()) })
+	r.model, err = r.controller.AddModel("test", jujutest.ModelConfig{})
+	require.NoError(t, err)
+	r.provider, err = r.model.Deploy(charm, jujutest.DeployOptions{Units: units})
+	require.NoError(t, err)
+	return r
+}
+
+func (r *providerRig) settle(faults ...jujutest.Fault) {
+	r.Helper()
+	_, err := r.controller.Settle(r.Context(), faults...)
+	require.NoError(r, err)
+}
+
+func (r *providerRig) updateStatus(faults ...jujutest.Fault) jujutest.Record {
+	r.Helper()
+	record, err := r.provider.Leader().Fire(r.Context(), jujutest.Hook("update-status"), faults...)
+	require.NoError(r, err)
+	return record
+}
+
+func (r *providerRig) status() string { return r.provider.Leader().Info().Status.String() }
+
+func (r *providerRig) relate(name string, units int) playedRequirer {
+	r.Helper()
+	charm, err := jujutest.NewCharm(jujutest.Inline("name: app\nrequires: {certificates: {interface: tls-certificates}}"), nil)
+	require.NoError(r, err)
+	app, err := r.model.Deploy(charm, jujutest.DeployOptions{Name: name, Units: units})
+	require.NoError(r, err)
+	relation, err := r.model.Integrate(name, "provider")
+	require.NoError(r, err)
+	r.settle()
+	return playedRequirer{app, relation}
+}
+
+func (r *providerRig) csr(name string) string {
+	return strings.TrimSpace(pki.EncodeRequest(pkitest.Request(r, pkitest.Key(r), name)))
+}
+
+func requestsOf(csrs ...string) jujutest.Databag {
+	list := []map[string]any{}
+	for _, csr := range csrs {
+		list = append(list, map[string]any{"certificate_signing_request": csr, "ca": false})
+	}
+	encoded, _ := json.Marshal(list)
+	return jujutest.Databag{"certificate_signing_requests": string(encoded)}
+}
+
+func (r *providerRig) write(to playedRequirer, unit int, bag jujutest.Databag, faults ...jujutest.Fault) {
+	r.Helper()
+	require.NoError(r, to.SetUnitData(to.Units()[unit], bag))
+	r.settle(faults...)
+}
+
+func (r *providerRig) published(to playedRequirer) map[string]publishedEntry {
+	r.Helper()
+	var list []publishedEntry
+	require.NoError(r, json.Unmarshal([]byte(to.AppData(r.provider)["certificates"]), &list))
+	entries := map[string]publishedEntry{}
+	for _, entry := range list {
+		entries[entry.CSR] = entry
+	}
+	require.Len(r, entries, len(list), "an entry is repeated")
+	return entries
+}
+
+func failingReadsOf(owner string) jujutest.Fault {
+	return jujutest.OnCall(func(_ int, call juju.Call) error {
+		if call.Tool == "relation-get" && slices.Contains(call.Args, owner) {
+			return &juju.ToolError{Tool: call.Tool, Code: 1, Message: "connection is shut down"}
+		}
+		return nil
+	})
+}
+
+func TestProviderAnswersEveryPythonRequirer(t *testing.T) {
+	t.Parallel()
+	for _, capture := range wiretest.Glob(t, "tls/requirer-*") {
+		t.Run(capture.Name, func(t *testing.T) {
+			t.Parallel()
+			r := newProviderRig(t, 1)
+			app := r.relate("app", 1)
+			if capture.Side == "requirer app" {
+				require.NoError(t, app.SetAppData(app.Application, capture.Databag))
+				r.settle()
+			} else {
+				r.write(app, 0, capture.Databag)
+			}
+			require.NoError(t, wiretest.Validate(t, "tls_certificates-lib3-provider", app.AppData(r.provider)))
+			if strings.HasSuffix(capture.Name, "legacy") {
+				assert.Contains(t, r.status(), "blocked: app speaks the legacy tls-certificates protocol")
+				return
+			}
+
+			var requests []struct {
+				CSR string `json:"certificate_signing_request"`
+				CA  bool   `json:"ca"`
+			}
+			require.NoError(t, json.Unmarshal([]byte(capture.Databag["certificate_signing_requests"]), &requests))
+			published := r.published(app)
+			require.Len(t, published, len(requests))
+			for _, request := range requests {
+				entry := published[request.CSR]
+				csr, err := pki.ParseRequest(request.CSR)
+				require.NoError(t, err)
+				require.NoError(t, pki.CheckRequest(csr))
+				leaf, err := pki.ParseCertificates(entry.Certificate)
+				require.NoError(t, err)
+				assert.True(t, pki.SameKey(csr.PublicKey, leaf[0].PublicKey))
+				assert.Equal(t, []string{entry.Certificate, entry.Chain[1], entry.CA}, entry.Chain)
+			}
+			r.answer = func(order *tlscerts.Order) { assert.Equal(t, strings.HasSuffix(capture.Name, "-ca"), order.CA) }
+			assert.Empty(t, r.updateStatus().Writes)
+			assert.Equal(t, "active", r.status())
+		})
+	}
+}
+
+func TestProviderSignsOnceAndEchoesEachSpelling(t *testing.T) {
+	t.Parallel()
+	r := newProviderRig(t, 1)
+	app, csr := r.relate("app", 3), r.csr("a.test")
+	r.write(app, 0, requestsOf(csr))
+	r.write(app, 1, requestsOf(csr, csr))
+	r.write(app, 2, requestsOf(csr+"\n"))
+	require.Len(t, r.published(app), 2)
+	assert.Equal(t, r.published(app)[csr].Chain, r.published(app)[csr+"\n"].Chain)
+
+	crlf := strings.ReplaceAll(csr, "\n", "\r\n")
+	r.write(app, 2, requestsOf(crlf))
+	r.write(app, 0, requestsOf())
+	require.Len(t, r.published(app), 2)
+	assert.Equal(t, r.published(app)[csr].Chain, r.published(app)[crlf].Chain)
+	assert.Equal(t, 1, r.signed)
+}
+
+func TestProviderRefusesAMalformedRequestAlone(t *testing.T) {
+	t.Parallel()
+	r := newProviderRig(t, 1)
+	app, good := r.relate("app", 3), r.csr("a.test")
+	r.write(app, 0, requestsOf("nonsense!", pkitest.KeyPEM(t, pkitest.Key(t)), strings.Repeat("x", 40<<10), good))
+	r.write(app, 1, jujutest.Databag{"certificate_signing_requests": "{"})
+	r.write(app, 2, jujutest.Databag{"certificate_signing_requests": `[7, null, {"ca": "yes"}]`})
+
+	assert.Len(t, r.published(app), 1)
+	assert.Contains(t, r.published(app), good)
+	assert.JSONEq(t, `[{"csr": "nonsense!", "error": {"code": 999, "name": "OTHER", "message":
+		"found no PEM block; supply the file's contents, from its BEGIN line to its END line, not its name"}}]`,
+		app.AppData(r.provider)["request_errors"])
+	assert.Contains(t, r.status(), "ignoring a malformed request from app")
+	assert.Contains(t, r.status(), "certificate_signing_requests is not a JSON list")
+
+	r.write(app, 0, requestsOf(good))
+	assert.NotContains(t, app.AppData(r.provider), "request_errors")
+}
+
+func TestProviderPublishesCapabilitiesRevocationsAndDenials(t *testing.T) {
+	t.Parallel()
+	r := newProviderRig(t, 1)
+	app, csr := r.relate("app", 1), r.csr("a.test")
+	assert.Equal(t, jujutest.Databag{"certificates": "[]", "capabilities": `{"supports_ip_sans":false}`}, app.AppData(r.provider))
+	r.write(app, 0, requestsOf(csr))
+
+	r.answer = func(order *tlscerts.Order) { order.Revoked = true }
+	r.updateStatus()
+	r.answer = nil
+	assert.Empty(t, r.updateStatus().Writes)
+	assert.True(t, r.published(app)[csr].Revoked)
+
+	r.answer = func(order *tlscerts.Order) {
+		order.Deny(tlscerts.Denial{Code: tlscerts.DomainNotAllowed, Message: "no"})
+	}
+	r.updateStatus()
+	assert.Empty(t, r.published(app))
+	assert.Contains(t, app.AppData(r.provider)["request_errors"], `"name":"DOMAIN_NOT_ALLOWED"`)
+
+	r.answer = nil
+	r.updateStatus()
+	assert.False(t, r.published(app)[csr].Revoked)
+	assert.NotContains(t, app.AppData(r.provider), "request_errors")
+}
+
+func TestProviderLosesNothingToAFailedRead(t *testing.T) {
+	t.Parallel()
+	for _, unreadable := range []string{"first", "first/0"} {
+		t.Run(unreadable, func(t *testing.T) {
+			t.Parallel()
+			r := newProviderRig(t, 1)
+			first, second := r.relate("first", 1), r.relate("second", 1)
+			require.NoError(t, first.SetAppData(first.Application, requestsOf(r.csr("app.test"))))
+			r.write(first, 0, requestsOf(r.csr("unit.test")))
+			before := r.published(first)
+
+			r.write(second, 0, requestsOf(r.csr("b.test")), failingReadsOf(unreadable))
+			r.updateStatus(failingReadsOf(unreadable))
+			assert.Equal(t, before, r.published(first))
+			assert.Len(t, r.published(second), 1)
+			assert.Contains(t, r.status(), "waiting: cannot read the data of "+unreadable)
+		})
+	}
+}
+
+func TestProviderKeepsACertificateWhileTheRequirerIsScaledToZero(t *testing.T) {
+	t.Parallel()
+	r := newProviderRig(t, 1)
+	app, csr := r.relate("app", 1), r.csr("a.test")
+	r.write(app, 0, requestsOf(csr))
+	before := r.published(app)
+
+	require.NoError(t, app.Scale(0))
+	_, err := r.controller.RunFor(t.Context(), time.Hour)
+	require.NoError(t, err)
+	require.NoError(t, app.Scale(1))
+	r.settle()
+	assert.Equal(t, before, r.published(app))
+	r.write(app, 0, requestsOf(csr))
+	assert.Equal(t, before, r.published(app))
+}
+
+func TestProviderDropsWithdrawnRequests(t *testing.T) {
+	t.Parallel()
+	r := newProviderRig(t, 1)
+	app, kept := r.relate("app", 2), r.csr("a.test")
+	r.write(app, 0, requestsOf(kept, r.csr("b.test")))
+	r.write(app, 1, requestsOf(r.csr("c.test")))
+	r.write(app, 0, requestsOf(kept))
+	assert.Len(t, r.published(app), 2)
+
+	require.NoError(t, app.Scale(1))
+	r.settle()
+	assert.Len(t, r.published(app), 1)
+
+	r.write(app, 0, jujutest.Databag{"certificate_signing_requests": ""})
+	assert.Contains(t, r.published(app), kept, "a deleted key could be a unit that has yet to speak")
+	r.updateStatus()
+	assert.Empty(t, r.published(app))
+}
+
+func TestProviderKeepsCertificatesAsItsOwnUnitsComeAndGo(t *testing.T) {
+	t.Parallel()
+	r := newProviderRig(t, 1)
+	app := r.relate("app", 3)
+	for unit := range 3 {
+		r.write(app, unit, requestsOf(r.csr("a.test")))
+	}
+	before := r.published(app)
+	for _, units := range []int{0, 1} {
+		require.NoError(t, r.provider.Scale(units))
+		r.settle()
+		assert.Equal(t, before, r.published(app), "at %d units", units)
+	}
+}
+
+func TestProviderRefusesRequestsPastItsLimitButKeepsEarlierOnes(t *testing.T) {
+	t.Parallel()
+	r := newProviderRig(t, 1)
+	app, first := r.relate("app", 1), r.csr("a.test")
+	r.write(app, 0, requestsOf(first))
+	var flood []string
+	for i := range tlscerts.MaxOrders {
+		flood = append(flood, fmt.Sprint("request!", i))
+	}
+	r.write(app, 0, requestsOf(append(flood, first)...))
+	assert.Contains(t, r.published(app), first)
+	assert.Equal(t, 1, strings.Count(app.AppData(r.provider)["request_errors"], "more than 2000 requests"))
+	assert.Contains(t, r.status(), "blocked: app has more than 2000 requests")
+}
+
+func TestProviderStaysWithinJujusDatabagSize(t *testing.T) {
+	t.Parallel()
+	r := newProviderRig(t, 1)
+	app := r.relate("app", 1)
+	template := pkitest.CATemplate(strings.Repeat("x", 20<<10))
+	large := pkitest.Root(t, "root", pkitest.Validity{}).Certify(t, template, pkitest.Key(t).Public(), pkitest.Validity{})
+	r.answer = func(order *tlscerts.Order) { order.Grant(large) }
+	var csrs []string
+	for range 320 {
+		csrs = append(csrs, r.csr("a.test"))
+	}
+	r.write(app, 0, requestsOf(csrs...))
+	refused := strings.Count(app.AppData(r.provider)["request_errors"], "no room for more certificates")
+	assert.Positive(t, refused)
+	assert.Len(t, r.published(app), len(csrs)-refused)
+}
+
+func FuzzProviderRead(f *testing.F) {
+	csr := pki.EncodeRequest(pkitest.Request(f, pkitest.Key(f), "a.test"))
+	f.Add(requestsOf(csr, "x")["certificate_signing_requests"], "[]")
+	f.Add(`[{"certificate_signing_request": 1}]`, `[{"certificate": "x", "chain": null}]`)
+	f.Add("null", "{")
+	f.Fuzz(func(t *testing.T, requests, published string) {
+		r := newProviderRig(t, 1)
+		app, good := r.relate("app", 2), r.csr("b.test")
+		require.NoError(t, app.SetAppData(r.provider, jujutest.Databag{"certificates": published, "request_errors": published}))
+		r.write(app, 0, jujutest.Databag{"certificate_signing_requests": requests})
+		r.write(app, 1, requestsOf(good))
+		require.Contains(t, r.published(app), good)
+		require.Empty(t, r.updateStatus().Writes)
+	})
+}
