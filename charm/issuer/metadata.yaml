@@ -1,0 +1,28 @@
+name: tls-issuer
+display-name: TLS Issuer
+summary: Signs certificates with its own CA, with yours, or through cert-manager.
+description: |
+  tls-issuer provides the tls-certificates relation. It signs with a CA of its
+  own that rolls over without an outage, with a root or intermediate that you
+  import, or through any cert-manager issuer in the cluster.
+
+  It needs --trust only when cert-manager-issuer is set.
+source: https://github.com/gateway-tls/gateway-tls
+issues: https://github.com/gateway-tls/gateway-tls/issues
+
+assumes:
+  - juju >= 3.4
+
+charm-user: non-root
+
+provides:
+  certificates:
+    interface: tls-certificates
+    optional: true
+  send-ca-cert:
+    interface: certificate_transfer
+    optional: true
+
+peers:
+  peers:
+    interface: tls_issuer_peers

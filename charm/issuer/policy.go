@@ -1,0 +1,91 @@
+package issuer
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gateway-tls/gateway-tls/internal/field"
+	"github.com/gateway-tls/gateway-tls/lib/pki"
+	"github.com/gateway-tls/gateway-tls/lib/tlscerts"
+)
+
+// policy is what the operator lets requirers have, from any back end.
+type policy struct {
+	Domains domains `json:"allowed-domains"`
+	AllowCA bool    `json:"allow-ca-requests"`
+}
+
+// domains is the allowed-domains option. Empty allows any name.
+type domains struct{ pki.Names }
+
+// UnmarshalText also takes the spellings of other tools: "*" for any name, and
+// ".example.com" for the names below a domain.
+func (d *domains) UnmarshalText(text []byte) error {
+	if whole := bare(string(text)); whole == "*" || strings.EqualFold(whole, "any") {
+		return nil
+	}
+	list := strings.NewReplacer(" .", " *.", ",.", ",*.", ";.", ";*.", "\n.", "\n*.").Replace(" " + bare(string(text)))
+	return d.Names.UnmarshalText([]byte(list))
+}
+
+func (d domains) allowsHost(name string) bool {
+	return slices.ContainsFunc(d.DNS(), func(domain string) bool {
+		return name == domain || strings.HasSuffix(name, "."+strings.TrimPrefix(domain, "*."))
+	})
+}
+
+// check returns why an order must be refused, or nil.
+func (p policy) check(order *tlscerts.Order) *tlscerts.Denial {
+	if order.CA && !p.AllowCA {
+		return deny(tlscerts.OtherDenial, "CA certificates are not allowed; set allow-ca-requests on the issuer")
+	}
+	if denial := p.checkNames(order); denial != nil {
+		return denial
+	}
+	if err := pki.CheckRequest(order.CSR); err != nil {
+		return deny(tlscerts.OtherDenial, "%v", err)
+	}
+	return nil
+}
+
+func (p policy) checkNames(order *tlscerts.Order) *tlscerts.Denial {
+	if p.Domains.IsEmpty() {
+		return nil
+	}
+	if pki.HasOtherNames(order.CSR) {
+		return deny(tlscerts.OtherDenial, "only DNS names and IP addresses are allowed while the issuer's allowed-domains is set")
+	}
+	names := pki.RequestNames(order.CSR)
+	return cmp.Or(p.checkEach(names), p.checkEach(commonNameHosts(order, names)))
+}
+
+// commonNameHosts returns the common name if some client could take it for a
+// host: it has a dot or is an address, or there is no other name to match.
+func commonNameHosts(order *tlscerts.Order, names pki.Names) pki.Names {
+	commonName := order.CSR.Subject.CommonName
+	hosts, err := pki.ParseNames(commonName)
+	if err != nil || len(hosts.Strings()) != 1 || !names.IsEmpty() && !strings.ContainsAny(commonName, ".:") {
+		return pki.Names{}
+	}
+	return hosts
+}
+
+func (p policy) checkEach(names pki.Names) *tlscerts.Denial {
+	for _, name := range names.DNS() {
+		if !p.Domains.allowsHost(name) {
+			return deny(tlscerts.DomainNotAllowed, "%s is not in the issuer's allowed-domains", field.Quote(name))
+		}
+	}
+	for _, ip := range names.IPs() {
+		if !slices.ContainsFunc(p.Domains.IPs(), ip.Equal) {
+			return deny(tlscerts.IPNotAllowed, "%s is not in the issuer's allowed-domains", ip)
+		}
+	}
+	return nil
+}
+
+func deny(code tlscerts.DenialCode, format string, args ...any) *tlscerts.Denial {
+	return &tlscerts.Denial{Code: code, Message: fmt.Sprintf(format, args...)}
+}
