@@ -20,8 +20,8 @@ import (
 // tests and applications can share one.
 type Charm struct {
 	files *charmfile.Charm
-	code  juju.Charm // runs in process
-	path  string     // runs as processes
+	code  func(context.Context, juju.Agent) error // runs in process
+	path  string                                  // runs as processes
 }
 
 // NewCharm returns a charm that runs in process. Its metadata.yaml, config.yaml
@@ -35,7 +35,11 @@ func NewCharm(files fs.FS, code juju.Charm) (*Charm, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Charm{files: read, code: code}, nil
+	ch := &Charm{files: read}
+	if code != nil {
+		ch.code = func(ctx context.Context, agent juju.Agent) error { return juju.Run(ctx, agent, code) }
+	}
+	return ch, nil
 }
 
 // Inline returns charm files for [NewCharm] from one YAML text in the form of
@@ -62,7 +66,7 @@ func (ch *Charm) run(ctx context.Context, agent juju.Agent) error {
 	if ch.code == nil {
 		return nil
 	}
-	return juju.Run(ctx, agent, ch.code)
+	return ch.code(ctx, agent)
 }
 
 func (ch *Charm) containers() []string { return sortedKeys(ch.files.Meta.Containers) }

@@ -43,7 +43,7 @@ func (u *Unit) nextOperation(choose func(n int) int) *operation {
 		}
 		return nil
 	case u.replacing:
-		op := u.withStatus("stop", "stopping charm software", u.replacePod)
+		op := u.stop(u.replacePod)
 		op.bestEffort = true
 		return op
 	case !u.installed:
@@ -135,9 +135,16 @@ func (u *Unit) updateStatus() *operation {
 	return hookOp("update-status", func() { u.updateAt = u.app.model.nextUpdate() })
 }
 
+func (u *Unit) stop(done func()) *operation {
+	return u.withStatus("stop", "stopping charm software", func() {
+		u.status.set(Status{Name: "maintenance"}, u.c.now())
+		done()
+	})
+}
+
 func (u *Unit) teardown() *operation {
 	if u.started && !u.stopped {
-		return u.withStatus("stop", "stopping charm software", func() { u.stopped = true })
+		return u.stop(func() { u.stopped = true })
 	}
 	return u.withStatus("remove", "cleaning up prior to charm deletion", func() {
 		u.status.set(Status{Name: "terminated"}, u.c.now())

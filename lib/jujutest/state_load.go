@@ -244,7 +244,7 @@ func (w *world) stage(e Event) Event {
 			remote.scope[number].dying = true
 		}
 	}
-	if s := w.c.secret(e.Secret); family == secretHook && s != nil && e.Revision < s.revisions[0].number {
+	if s := w.c.secret(e.Secret); family == secretHook && s != nil && 0 < e.Revision && e.Revision < s.revisions[0].number {
 		s.revisions = slices.Insert(s.revisions, 0, &revision{number: e.Revision, content: s.revisions[0].content, reported: true})
 	}
 	u.dying = u.dying || kind == "remove" && family == ""

@@ -46,16 +46,22 @@ func Main() {
 	if !slices.Contains(Names(), tool) {
 		return
 	}
-	reply, err := forward(tool, os.Args[1:])
+	// os.Exit would run the exit hooks of a test binary built with -cover or
+	// -race, which print to the charm's stderr or sleep for a second.
+	syscall.Exit(run(tool, os.Args[1:]))
+}
+
+func run(tool string, args []string) (status int) {
+	reply, err := forward(tool, args)
 	if err != nil {
 		_, _ = os.Stderr.WriteString("ERROR " + err.Error() + "\n")
-		os.Exit(1)
+		return 1
 	}
 	_, _ = os.Stderr.WriteString(reply[frame.Stderr])
 	if _, err := os.Stdout.WriteString(reply[frame.Stdout]); err != nil {
-		os.Exit(1)
+		return 1
 	}
-	os.Exit(int(reply[frame.Code][0]))
+	return int(reply[frame.Code][0])
 }
 
 func forward(tool string, args []string) ([]string, error) {
@@ -93,7 +99,7 @@ func forward(tool string, args []string) ([]string, error) {
 	return reply, nil
 }
 
-// dial avoids package net, whose start-up would double the cost of a call.
+// dial avoids package net, which would bring a resolver and perhaps cgo with it.
 func dial(path string) (*os.File, error) {
 	fd, err := syscall.Socket(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
 	if err != nil {
