@@ -1,0 +1,2 @@
+bases:
+  - {name: ubuntu, channel: "22.04"}
