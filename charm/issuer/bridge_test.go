@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gateway-tls/gateway-tls/internal/kubefake"
 	"github.com/gateway-tls/gateway-tls/internal/pkitest"
@@ -251,6 +252,43 @@ func TestAnInvalidRequestIsNotRetriedUntilItChanges(t *testing.T) {
 
 	r = b.request("a.test")
 	b.app.ask(r)
+	b.app.chain(r)
+}
+
+func TestAnObjectThatAdmissionRefusesIsRetriedUnlessCertManagerDid(t *testing.T) {
+	t.Parallel()
+	for message, want := range map[string]struct {
+		tries  int
+		denial string
+	}{
+		`admission webhook "webhook.cert-manager.io" denied the request: spec.request: Invalid value`: {1, "is invalid: spec.request: Invalid value"},
+		"exceeded quota: objects": {4, "exceeded quota"},
+	} {
+		b := newBridged(t, 1)
+		b.admission = &admission{message: message}
+		r := b.request("a.test")
+		b.app.ask(r)
+		b.wait(5 * time.Minute)
+		assert.Equal(t, want.tries, b.admission.refused)
+		assert.Contains(t, b.app.denial(r).Message, want.denial)
+	}
+}
+
+func TestASpentObjectWithAFinalizerIsWaitedFor(t *testing.T) {
+	t.Parallel()
+	b := newBridged(t, 1)
+	r := b.request("a.test")
+	b.reply = denying()
+	b.app.ask(r)
+	metadata := b.object(b.only()).Metadata
+	metadata.Finalizers, metadata.DeletionTimestamp = []string{"example.com/audit"}, new(metav1.NewTime(epoch()))
+	b.cluster.Put(b.only(), map[string]metav1.ObjectMeta{"metadata": metadata})
+	b.reply = b.issuing
+	b.wait(2 * time.Minute)
+	assert.Contains(t, b.status(), "waiting: waiting to file")
+
+	b.cluster.Delete(b.only())
+	b.wait(time.Minute)
 	b.app.chain(r)
 }
 

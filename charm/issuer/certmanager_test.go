@@ -1,15 +1,20 @@
 package issuer_test
 
 import (
+	"encoding/json"
+	"net/http"
+	"net/http/httptest"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
 
 	"github.com/gateway-tls/gateway-tls/internal/kubefake"
 	"github.com/gateway-tls/gateway-tls/internal/pkitest"
+	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
@@ -59,6 +64,39 @@ func notReady(reason, message string) reply {
 
 func denying() reply {
 	return saying(condition{"Denied", "True", "policy.cert-manager.io", "no policy allows it"})
+}
+
+// admission stands in front of the API server, as a webhook or a quota does.
+type admission struct {
+	http.RoundTripper
+	message string
+	refused int
+}
+
+func (a *admission) RoundTrip(r *http.Request) (*http.Response, error) {
+	if r.Method != http.MethodPatch {
+		return a.RoundTripper.RoundTrip(r)
+	}
+	a.refused++
+	w := httptest.NewRecorder()
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(http.StatusForbidden)
+	err := json.NewEncoder(w).Encode(metav1.Status{
+		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Status"},
+		Status:   metav1.StatusFailure, Code: http.StatusForbidden, Message: a.message,
+	})
+	return w.Result(), err
+}
+
+func (w *world) connect(h *juju.Hook) (*rest.Config, string, error) {
+	config, namespace, err := w.cluster.Cluster(h)
+	if w.admission != nil {
+		config.Wrap(func(server http.RoundTripper) http.RoundTripper {
+			w.admission.RoundTripper = server
+			return w.admission
+		})
+	}
+	return config, namespace, err
 }
 
 // bridged is a world that signs through a stand-in for cert-manager.

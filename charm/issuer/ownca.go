@@ -66,10 +66,11 @@ func (i *issuer) rollOver(ctx context.Context, asked *rotation) error {
 		return nil
 	}
 	ca.Next.From = plan.from.UTC()
-	// With no valid CA of our own before it, the root is left for admit to announce:
-	// clients may still be trusting another back end's.
-	if ca.Current != nil && !ca.Current.expired(i.now) {
-		i.state.Roots.announce(ca.Next.Root.Certificate, plan.from).From = ca.Next.From
+	// In any other case clients may be trusting only another back end's root,
+	// so it is left for admit to give them notice.
+	succeeds := made != nil && ca.Current != nil && !ca.Current.expired(i.now)
+	if root := ca.Next.Root.Certificate; succeeds || i.state.Roots.find(root) != nil {
+		i.state.Roots.announce(root, plan.from).From = ca.Next.From
 	}
 	ca.promote(i.now)
 	return nil

@@ -2,6 +2,7 @@ package issuer
 
 import (
 	"cmp"
+	"encoding/asn1"
 	"fmt"
 	"slices"
 	"strings"
@@ -58,18 +59,26 @@ func (p policy) checkNames(order *tlscerts.Order) *tlscerts.Denial {
 		return deny(tlscerts.OtherDenial, "only DNS names and IP addresses are allowed while the issuer's allowed-domains is set")
 	}
 	names := pki.RequestNames(order.CSR)
-	return cmp.Or(p.checkEach(names), p.checkEach(commonNameHosts(order, names)))
+	denial := p.checkEach(names)
+	for _, attribute := range order.CSR.Subject.Names {
+		if value, ok := attribute.Value.(string); ok && attribute.Type.Equal(asn1.ObjectIdentifier{2, 5, 4, 3}) {
+			denial = cmp.Or(denial, p.checkCommonName(value, len(names.DNS()) > 0))
+		}
+	}
+	return denial
 }
 
-// commonNameHosts returns the common name if some client could take it for a
-// host: it has a dot or is an address, or there is no other name to match.
-func commonNameHosts(order *tlscerts.Order, names pki.Names) pki.Names {
-	commonName := order.CSR.Subject.CommonName
-	hosts, err := pki.ParseNames(commonName)
-	if err != nil || len(hosts.Strings()) != 1 || !names.IsEmpty() && !strings.ContainsAny(commonName, ".:") {
-		return pki.Names{}
+// checkCommonName covers clients that still take a common name for a host,
+// which most do only where there is no DNS name.
+func (p policy) checkCommonName(commonName string, hasDNS bool) *tlscerts.Denial {
+	if strings.Contains(commonName, " ") || hasDNS && !strings.ContainsAny(commonName, ".:") {
+		return nil
 	}
-	return hosts
+	hosts, err := pki.ParseNames(commonName)
+	if err != nil {
+		return deny(tlscerts.DomainNotAllowed, "%s is not in the issuer's allowed-domains", field.Quote(commonName))
+	}
+	return p.checkEach(hosts)
 }
 
 func (p policy) checkEach(names pki.Names) *tlscerts.Denial {

@@ -3,6 +3,7 @@ package issuer_test
 import (
 	"crypto/x509"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -48,7 +49,8 @@ func (v *watch) check() {
 	if _, notAfter := v.slowChain.Validity(); !now.Before(notAfter) {
 		v.slowChain = v.app.chain(v.slow)
 	}
-	for _, roots := range [][]*x509.Certificate{v.seen[0].roots, v.client.trusted()} {
+	same := func(a, b []*x509.Certificate) bool { return pki.Chain(a).Equal(b) }
+	for _, roots := range slices.CompactFunc([][]*x509.Certificate{v.seen[0].roots, v.client.trusted()}, same) {
 		for key, chain := range map[*request]pki.Chain{&v.prompt: v.app.chain(v.prompt), &v.slow: v.slowChain} {
 			// Renewal is the requirer's job, and these two never renew.
 			if _, notAfter := chain.Validity(); now.Before(notAfter) {
@@ -236,6 +238,18 @@ func TestMovingToAnImportedCAAndRenewingItKeepsEveryHandshakeWorking(t *testing.
 
 	w.configure(jujutest.Config{"ca-secret-id": nil})
 	assert.True(t, own.Equal(v.top()), "its own CA was kept")
+}
+
+func TestARotationInterruptedByAnImportStillGivesNotice(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, nil)
+	v := w.watch()
+	successor := w.parse(w.run("rotate-ca", params{"delay": "5m"})["ca-certificate"].(string))[0]
+	w.importCA(w.secretOf(pkitest.Root(t, "corporate", always).Pair))
+	w.wait(10 * time.Minute)
+	w.configure(jujutest.Config{"ca-secret-id": nil})
+	w.wait(2 * time.Minute)
+	assert.True(t, successor.Equal(v.top()))
 }
 
 func TestABadImportedCABlocksAndMakesNoOther(t *testing.T) {

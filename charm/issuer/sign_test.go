@@ -114,6 +114,8 @@ func TestPolicy(t *testing.T) {
 		"one bad name among good":      {w.request("example.com", "z.test"), tlscerts.DomainNotAllowed},
 		"another host as CN":           {custom("z.test", nil, "example.com"), tlscerts.DomainNotAllowed},
 		"a bare host as the only name": {custom("intranet", nil), tlscerts.DomainNotAllowed},
+		"a partial wildcard as CN":     {custom("w*.z.test", nil), tlscerts.DomainNotAllowed},
+		"a description as CN":          {custom("Example Inc.", nil, "example.com"), allowed},
 		"another address":              {w.request("192.0.2.2"), tlscerts.IPNotAllowed},
 		"a URI":                        {custom("", []*url.URL{{Scheme: "spiffe", Host: "z.test"}}, "example.com"), tlscerts.OtherDenial},
 		"a CA":                         {w.request("example.com").forCA(), tlscerts.OtherDenial},

@@ -36,6 +36,8 @@ type world struct {
 	model      *jujutest.Model
 	issuer     *jujutest.Application
 	cluster    *kubefake.Server
+	// admission, if set, refuses every new object.
+	admission *admission
 	// afterHook, if set, runs after every hook.
 	afterHook func()
 }
@@ -43,7 +45,7 @@ type world struct {
 func deploy(t testing.TB, units int, config jujutest.Config) *world {
 	t.Helper()
 	w := &world{TB: t, cluster: kubefake.New(requestKind())}
-	charm, err := jujutest.NewCharm(os.DirFS("."), issuer.New(w.cluster.Cluster))
+	charm, err := jujutest.NewCharm(os.DirFS("."), issuer.New(w.connect))
 	require.NoError(t, err)
 	w.controller, err = jujutest.NewController(jujutest.Options{Version: "3.4.3", Start: epoch(), OnHook: func(jujutest.Record) {
 		if w.afterHook != nil {

@@ -18,6 +18,7 @@ type desk struct {
 	relation *juju.Relation
 	units    []juju.Unit
 	orders   []*Order
+	byDER    map[string]*Order
 	// rejected denies the requests that never became orders.
 	rejected []wireDenial
 	problems []juju.Status
@@ -33,7 +34,7 @@ func readDesk(ctx context.Context, h *juju.Hook, relation *juju.Relation, issuer
 	if err != nil {
 		return nil, err
 	}
-	d := &desk{relation: relation}
+	d := &desk{relation: relation, byDER: map[string]*Order{}}
 	requests, err := d.readRequests(ctx)
 	d.partial = err != nil
 
@@ -94,7 +95,7 @@ func (d *desk) takeOrders(requests []wireRequest, published publishedAnswers) {
 	waiting := func(r wireRequest) int { return 1 - min(1, len(published.answers[r.CSR].Chain)) }
 	slices.SortStableFunc(requests, func(a, b wireRequest) int { return cmp.Compare(waiting(a), waiting(b)) })
 
-	seen, byDER := map[string]bool{}, map[string]*Order{}
+	seen := map[string]bool{}
 	for _, request := range requests {
 		if seen[request.CSR] {
 			continue
@@ -111,14 +112,19 @@ func (d *desk) takeOrders(requests []wireRequest, published publishedAnswers) {
 			d.report(juju.Active("ignoring a malformed request from %s", d.relation.RemoteApp))
 			continue
 		}
-		if same, ok := byDER[string(order.CSR.Raw)]; ok {
-			same.echoes = append(same.echoes, request.CSR)
-			continue
-		}
 		order.CA = request.CA
-		byDER[string(order.CSR.Raw)] = order
-		d.orders = append(d.orders, order)
+		d.add(order)
 	}
+}
+
+// add merges the spellings of one request.
+func (d *desk) add(order *Order) {
+	if same, ok := d.byDER[string(order.CSR.Raw)]; ok {
+		same.echoes = append(same.echoes, order.echoes...)
+		return
+	}
+	d.byDER[string(order.CSR.Raw)] = order
+	d.orders = append(d.orders, order)
 }
 
 func (d *desk) newOrder(text string, published publishedAnswers) (*Order, error) {
@@ -144,23 +150,14 @@ func (d *desk) reject(text, why string) {
 
 // hold keeps the answers to requests that are out of sight.
 func (d *desk) hold(texts []string, published publishedAnswers) {
-	byDER := map[string]*Order{}
-	for _, order := range d.orders {
-		byDER[string(order.CSR.Raw)] = order
-	}
 	for _, text := range texts {
 		order, err := d.newOrder(text, published)
 		if err != nil {
 			d.reject(text, err.Error())
 			continue
 		}
-		if same, ok := byDER[string(order.CSR.Raw)]; ok {
-			same.echoes = append(same.echoes, text)
-			continue
-		}
 		order.Held, order.CA = true, len(order.Chain) > 0 && order.Chain.Leaf().IsCA
-		byDER[string(order.CSR.Raw)] = order
-		d.orders = append(d.orders, order)
+		d.add(order)
 	}
 }
 
