@@ -3,7 +3,6 @@ package jujutest_test
 import (
 	"context"
 	"fmt"
-	"log"
 	"time"
 
 	"github.com/gateway-tls/gateway-tls/lib/juju"
@@ -41,7 +40,7 @@ requires:
 
 func must[T any](value T, err error) T {
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	return value
 }
@@ -103,13 +102,13 @@ func ExampleController() {
 	fmt.Println(app.Info().Status)
 
 	if err := relation.SetAppData(db, jujutest.Databag{"host": "10.0.0.7"}); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	must(c.RunFor(ctx, time.Hour))
 	fmt.Println(app.Info().Status)
 
 	if err := relation.Remove(); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	for _, hook := range must(c.Settle(ctx)) {
 		if hook.Unit == "blog/0" {

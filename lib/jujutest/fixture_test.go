@@ -3,6 +3,7 @@ package jujutest_test
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"strings"
@@ -19,6 +20,9 @@ import (
 
 func TestMain(m *testing.M) {
 	hooktool.Main()
+	if err := flag.Set("rapid.seed", "1"); err != nil { // the command line may choose another
+		panic(err)
+	}
 	os.Exit(m.Run())
 }
 

@@ -1,7 +1,10 @@
 package jujutest_test
 
 import (
+	"archive/zip"
+	"bytes"
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -19,7 +22,7 @@ import (
 func scriptCharm(t *testing.T, name string, mode os.FileMode, script string) (charm *jujutest.Charm, dir string) {
 	dir = t.TempDir()
 	require.NoError(t, os.Mkdir(filepath.Join(dir, "hooks"), 0o700))
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "metadata.yaml"), []byte("name: sh"), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "metadata.yaml"), []byte("{name: sh, resources: {data: {type: file}}}"), 0o600))
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "actions.yaml"), []byte("act: {description: Act.}"), 0o600))
 	require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\n"+script), mode))
 	charm, err := jujutest.OpenCharm(dir)
@@ -85,6 +88,22 @@ func TestHowAHookIsFoundAndEnds(t *testing.T) {
 			assert.Equal(t, c.committed, out.UnitState["ran"] == "yes")
 		})
 	}
+}
+
+func TestAnArchiveRunsWithItsResourcesAndTrust(t *testing.T) {
+	t.Parallel()
+	_, dir := scriptCharm(t, "dispatch", 0o700, `application-version-set "$(resource-get data) $(credential-get | grep ^type)"`)
+	var archive bytes.Buffer
+	w := zip.NewWriter(&archive)
+	require.NoError(t, errors.Join(w.AddFS(os.DirFS(dir)), w.Close()))
+	path := filepath.Join(dir, "sh.charm")
+	require.NoError(t, os.WriteFile(path, archive.Bytes(), 0o600))
+	charm, err := jujutest.OpenCharm(path)
+	require.NoError(t, err)
+
+	out, err := charm.Run(t.Context(), jujutest.State{Trust: true, Resources: map[string]string{"data": "/srv/data"}}, jujutest.Hook("install"))
+	require.NoError(t, err)
+	assert.Equal(t, "/srv/data type: kubernetes", out.WorkloadVersion)
 }
 
 func TestExecCommitsWhateverItsExitStatus(t *testing.T) {

@@ -18,7 +18,7 @@ const (
 )
 
 // maxRepeats is how often one unit may run the same hook before Settle gives up.
-const maxRepeats = 200
+const maxRepeats = 500
 
 // Now returns the time on the controller's clock.
 func (c *Controller) Now() time.Time {

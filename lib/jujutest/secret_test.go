@@ -50,6 +50,15 @@ func TestPendingSecretsAreSeenAsJujuShowsThem(t *testing.T) {
 	assert.Empty(t, f.m.Secrets())
 }
 
+func TestAnOwnerThatReadsWithALabelRenamesTheSecret(t *testing.T) {
+	t.Parallel()
+	f := related(t)
+	fill := withSecret(f, "")
+	assert.Contains(t, f.run("web/1", fill("secret-get URI --label other")), "permission denied")
+	f.script("web/0", fill("secret-get URI --label other => key: one"))
+	assert.Equal(t, "other", f.m.Secrets()[0].Label)
+}
+
 func TestOwnersArePinnedToo(t *testing.T) {
 	t.Parallel()
 	f := related(t)

@@ -109,6 +109,11 @@ func TestEventsChangeTheStateAsTheyImply(t *testing.T) {
 	assert.Equal(t, ",1", log)
 	_, log = run(in.Secret("own").Expired())
 	assert.Equal(t, ",3", log)
+	db := in.Relation("db")
+	for _, e := range []jujutest.Event{db.Created(), db.Joined(4), db.UnitChanged(4), in.Secret("user").Changed(), in.Secret("own").RotationDue()} {
+		out, _ = run(e)
+		assert.Equal(t, in, out, e)
+	}
 	in.Leaving = true
 	_, log = run(in.Relation("ring").Departed(0))
 	assert.Equal(t, "ring:2: site/3,", log)

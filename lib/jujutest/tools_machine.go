@@ -222,7 +222,7 @@ func credentialGet(in *invocation) (any, error) {
 
 func jujuReboot(in *invocation) error {
 	if in.op.event.Action != "" {
-		return errors.New("juju-reboot is not supported when running an action.")
+		return errors.New("juju-reboot is not supported when running an action.") //nolint:revive // Juju's own words
 	}
 	return errors.New("juju-reboot is not supported on Kubernetes")
 }

@@ -50,6 +50,10 @@ func TestHookTools(t *testing.T) {
 			relation-get -r 0 --app --format=json - web => {}
 			leader-set a=b => exit 1: cannot write leadership settings: cannot write settings: not the leader
 			secret-add key=v => exit 1: this unit is not the leader`},
+		"leader settings are written at once": {leader, `
+			leader-set a=1 b=2
+			leader-set b=
+			leader-get --format=json => {"a":"1"}`},
 		"unit status is cached at first read": {leader, `
 			status-set blocked why
 			status-get --include-data --format=json => {"message":"why","status":"blocked","status-data":{}}
@@ -107,6 +111,8 @@ func TestHookTools(t *testing.T) {
 			storage-get => exit 2: no storage instance specified
 			resource-get image => exit 1: could not download resource: resource#web/image not found
 			credential-get => exit 1: cannot access cloud credentials: permission denied
+			juju-reboot => exit 1: juju-reboot is not supported on Kubernetes
+			application-version-set => exit 2: no version specified
 			juju-log => exit 2: no message specified
 			action-get => exit 1: not running an action
 			action-set a=b => exit 1: not running an action
