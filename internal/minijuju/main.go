@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/gateway-tls/gateway-tls/internal/minijuju/daemon"
 )
@@ -44,11 +45,12 @@ func run() (int, error) {
 		return 1, err
 	}
 	connect := daemon.Dial
-	if c.name == "add-model" {
+	starts := c.name == "add-model" && !slices.Contains(call.Args, "--help") && !slices.Contains(call.Args, "-h")
+	if starts {
 		connect = daemon.Start
 	}
 	switch conn, err := connect(home); {
-	case errors.Is(err, daemon.ErrNotRunning) && c.name != "add-model":
+	case errors.Is(err, daemon.ErrNotRunning) && !starts:
 		return runHere(call)
 	case err != nil:
 		return 1, fmt.Errorf("cannot reach the controller in %s: %w", home, err)

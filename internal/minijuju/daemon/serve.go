@@ -23,8 +23,11 @@ const (
 	socketFD
 )
 
-// scratchName is the directory in home that lasts as long as the daemon.
-const scratchName = "controller.run"
+// The scratch directory in home, and the link to it, last as long as the daemon.
+const (
+	scratchName = "controller.run"
+	linkPrefix  = "/tmp/minijuju-"
+)
 
 // Service is what the daemon runs.
 type Service interface {
@@ -102,14 +105,21 @@ func makeScratch() (link string, remove func() error, err error) {
 	if err != nil {
 		return "", nil, err
 	}
+	// A daemon that was killed has left both behind.
+	links, _ := filepath.Glob(linkPrefix + "*")
+	for _, link := range links {
+		if target, _ := os.Readlink(link); target == dir {
+			_ = os.Remove(link) // At worst it stays, harmless.
+		}
+	}
 	if err := errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o700)); err != nil {
 		return "", nil, err
 	}
-	link = "/tmp/minijuju-" + strings.ToLower(rand.Text()[:8])
+	link = linkPrefix + strings.ToLower(rand.Text()[:8])
 	if os.Symlink(dir, link) != nil {
 		return dir, func() error { return os.RemoveAll(scratchName) }, nil
 	}
-	return link, func() error { return errors.Join(os.Remove(link), os.RemoveAll(scratchName)) }, nil
+	return link, func() error { return errors.Join(os.RemoveAll(link), os.RemoveAll(scratchName)) }, nil
 }
 
 // waitUntilGone returns once path no longer exists, or ctx is done.
