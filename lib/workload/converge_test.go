@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"os"
+	"os/user"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -92,9 +93,11 @@ func TestASettledContainerIsOnlyRead(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
 	spec := b.spec("a")
-	spec.Files[b.path("empty")] = File{Mode: 0o644}
+	self, err := user.Current()
+	require.NoError(t, err)
+	spec.Files[b.path("empty")] = File{Mode: 0o644, User: self.Username}
 	spec.Files[b.path("never/there")] = File{Absent: true}
-	spec.Services["spare"] = Service{Command: []string{"true"}, Environment: map[string]string{}, Stopped: true}
+	spec.Services["spare"] = Service{Command: []string{"true"}, Environment: map[string]string{}, User: self.Username, Stopped: true}
 	spec.Checks = map[string]Check{"port": {Port: listen(t), Level: "ready"}}
 	b.ensure(spec, Changed)
 	b.await("starts", "a")
