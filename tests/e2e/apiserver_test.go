@@ -1,0 +1,100 @@
+package e2e
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/gateway-tls/gateway-tls/tests/cluster"
+	"github.com/gateway-tls/gateway-tls/tests/rig"
+)
+
+func TestAnAPIServerThatNeverAnswersOnlyDelaysTheWork(t *testing.T) {
+	t.Parallel()
+	relay, err := shared.StartRelay()
+	require.NoError(t, err)
+	m := newModelOn(t, shared, relay.Kubeconfig)
+	m.deployGateway("gateway-kind=gateway-api")
+	m.deployIssuer()
+	m.await("gateway-tls", "active", "HTTPS")
+	versions := func() string {
+		return m.kubectl("get", "secrets,gateways,httproutes", "--output",
+			"jsonpath={range .items[*]}{.kind}/{.metadata.name}@{.metadata.resourceVersion} {end}")
+	}
+	before, served := versions(), m.secret()
+
+	relay.Stall()
+	m.juju("config", "gateway-tls", "default-gateway=front", "api-timeout=2s")
+	m.await("gateway-tls", "waiting", "Kubernetes")
+	assert.Equal(t, before, versions())
+
+	relay.Resume()
+	m.juju("config", "gateway-tls", "--reset", "api-timeout")
+	m.await("gateway-tls", "active", "HTTPS")
+	assert.NotContains(t, versions(), "istio-gateway")
+	moved, err := shared.Secret(t.Context(), m.Name, "front-gateway-secret")
+	require.NoError(t, err)
+	assert.Equal(t, served.Data, moved.Data)
+}
+
+func TestTheGatewayIsWrittenInAVersionThatTheClusterServes(t *testing.T) {
+	t.Parallel()
+	c, err := cluster.Start(t.Context())
+	require.NoError(t, err)
+	t.Cleanup(c.Stop)
+	m := newModelOn(t, c, c.Kubeconfig)
+	m.deployGateway("gateway-kind=gateway-api")
+	m.deployIssuer()
+	m.await("gateway-tls", "blocked", `gateways\.gateway\.networking\.k8s\.io`)
+
+	m.serveGatewayAPI("v1beta1")
+	m.juju("sim", "fire", "gateway-tls/0", "update-status")
+	m.await("gateway-tls", "active", "HTTPS")
+	const identity = "jsonpath={.metadata.uid} {.spec.listeners[*].name}"
+	gateway := m.kubectl("get", "gateways.v1beta1.gateway.networking.k8s.io", "istio-gateway", "--output", identity)
+	require.Contains(t, gateway, " http https")
+
+	m.serveGatewayAPI("v1")
+	m.juju("remove-relation", "gateway-tls:certificates", "ca:certificates")
+	m.await("gateway-tls", "active", "plain HTTP")
+	assert.Equal(t, strings.TrimSuffix(gateway, " https"),
+		m.kubectl("get", "gateways.v1.gateway.networking.k8s.io", "istio-gateway", "--output", identity))
+}
+
+// serveGatewayAPI makes the cluster serve Gateways and HTTPRoutes in the one
+// given version, from their real CRDs.
+func (m model) serveGatewayAPI(version string) {
+	m.t.Helper()
+	definitions, err := cluster.GatewayAPI.Definitions(m.t.Context())
+	require.NoError(m.t, err)
+	for _, d := range definitions {
+		resource, group, _ := strings.Cut(d.Metadata.Name, ".")
+		if resource != "gateways" && resource != "httproutes" {
+			continue
+		}
+		served := map[string]bool{}
+		for _, entry := range d.Spec["versions"].([]any) {
+			v := entry.(map[string]any)
+			name := v["name"].(string)
+			served[name] = name == version
+			v["served"] = served[name]
+		}
+		manifest, err := json.Marshal(d)
+		require.NoError(m.t, err)
+		require.NoError(m.t, m.cluster.Apply(m.t.Context(), string(manifest)))
+
+		require.NoError(m.t, rig.Eventually(m.t.Context(), func(ctx context.Context) error {
+			for name, want := range served {
+				if err := m.cluster.Get(ctx, "/apis/"+group+"/"+name+"/"+resource, nil); (err == nil) != want {
+					return fmt.Errorf("%s %s is not yet served=%t", resource, name, want)
+				}
+			}
+			return nil
+		}))
+	}
+}

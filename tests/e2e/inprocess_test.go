@@ -1,0 +1,118 @@
+package e2e
+
+import (
+	"net/http"
+	"os"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/gateway-tls/gateway-tls/charm/gateway"
+	"github.com/gateway-tls/gateway-tls/lib/juju"
+	"github.com/gateway-tls/gateway-tls/lib/jujutest"
+)
+
+// inProcess is gateway-tls running inside the test against the shared API
+// server: minutes pass at once, and its requests can be watched.
+type inProcess struct {
+	*jujutest.Model
+	t          *testing.T
+	controller *jujutest.Controller
+	gateway    *jujutest.Application
+	api        *requestLog
+}
+
+func newInProcess(t *testing.T, config jujutest.Config) inProcess {
+	name := newModelName()
+	_, err := shared.Kubectl(t.Context(), "create", "namespace", name)
+	require.NoError(t, err)
+	m := inProcess{t: t, api: &requestLog{}}
+	m.controller, err = jujutest.NewController(jujutest.Options{})
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, m.controller.Close()) })
+	m.Model, err = m.controller.AddModel(name, jujutest.ModelConfig{NoRetry: true})
+	require.NoError(t, err)
+
+	cluster, err := clientcmd.BuildConfigFromFlags("", shared.Kubeconfig)
+	require.NoError(t, err)
+	cluster.Wrap(m.api.wrap)
+	charm, err := jujutest.NewCharm(os.DirFS("../.."), gateway.New(func(*juju.Hook) (*rest.Config, string, error) {
+		return rest.CopyConfig(cluster), name, nil
+	}))
+	require.NoError(t, err)
+	// A selector of its own keeps an Istio Gateway from clashing with other tests'.
+	own := jujutest.Config{"csr-domain-name": host, "gateway-selector": "test=" + name}
+	m.gateway, err = m.Deploy(charm, jujutest.DeployOptions{Trust: true, Config: own})
+	require.NoError(t, err)
+	require.NoError(t, m.gateway.Configure(config))
+	return m
+}
+
+// relate relates an application with one endpoint, no code and the given data.
+func (m inProcess) relate(name, endpoint string, data jujutest.Databag) (*jujutest.Application, *jujutest.Relation) {
+	m.t.Helper()
+	charm, err := jujutest.NewCharm(jujutest.Inline("{name: "+name+", summary: s, description: d, "+endpoint+"}"), nil)
+	require.NoError(m.t, err)
+	app, err := m.Deploy(charm, jujutest.DeployOptions{})
+	require.NoError(m.t, err)
+	relation, err := m.Integrate("gateway-tls", name)
+	require.NoError(m.t, err)
+	require.NoError(m.t, relation.SetAppData(app, data))
+	return app, relation
+}
+
+// relateAuth gives the gateway the Service that it needs to place a filter, and
+// an authentication service with the given data.
+func (m inProcess) relateAuth(data string) {
+	m.t.Helper()
+	_, err := shared.Kubectl(m.t.Context(), "--namespace", m.Name(),
+		"create", "service", "clusterip", "istio-ingressgateway-workload", "--tcp=80:8080", "--tcp=443:8443")
+	require.NoError(m.t, err)
+	m.relate("login", "requires: {ingress-auth: ingress-auth}", jujutest.Databag{"_supported_versions": "[v1]", "data": data})
+}
+
+// settleActive runs hooks until none is left, and expects the leader to be active.
+func (m inProcess) settleActive() {
+	m.t.Helper()
+	_, err := m.controller.Settle(m.t.Context())
+	require.NoError(m.t, err)
+	status := m.gateway.Leader().Info().Status
+	require.Equal(m.t, "active", status.Name, status.Message)
+}
+
+// requestLog records requests to the API server.
+type requestLog struct {
+	mu     sync.Mutex
+	reads  int
+	writes []string
+}
+
+// take returns what was recorded since the last call.
+func (l *requestLog) take() (reads int, writes []string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	reads, writes = l.reads, l.writes
+	l.reads, l.writes = 0, nil
+	return reads, writes
+}
+
+func (l *requestLog) wrap(next http.RoundTripper) http.RoundTripper {
+	return roundTripper(func(r *http.Request) (*http.Response, error) {
+		l.mu.Lock()
+		if r.Method == http.MethodGet {
+			l.reads++
+		} else {
+			l.writes = append(l.writes, r.Method+" "+r.URL.Path)
+		}
+		l.mu.Unlock()
+		return next.RoundTrip(r)
+	})
+}
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }

@@ -1,0 +1,110 @@
+package e2e
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/gateway-tls/gateway-tls/internal/pkitest"
+	"github.com/gateway-tls/gateway-tls/lib/jujutest"
+	"github.com/gateway-tls/gateway-tls/lib/pki"
+	"github.com/gateway-tls/gateway-tls/tests/cluster"
+)
+
+func TestAProviderOfExpiredCertificatesIsAskedOnceAndTheServedPairStays(t *testing.T) {
+	t.Parallel()
+	p := newInProcess(t, jujutest.Config{"gateway-kind": "gateway-api"}).relateProvider()
+	require.NoError(t, p.gateway.Scale(2))
+	served := func() cluster.Secret {
+		secret, err := shared.Secret(t.Context(), p.Name(), secretName)
+		require.NoError(t, err)
+		return secret
+	}
+	p.answerFor(time.Minute, pkitest.From(p.controller.Now().Add(-time.Minute), 90*24*time.Hour))
+	before := served()
+	require.Len(t, p.answers, 1)
+
+	expired := pkitest.From(p.controller.Now().Add(-48*time.Hour), 24*time.Hour)
+	_, err := p.gateway.Leader().Fire(t.Context(), jujutest.Action("renew-certificate", nil))
+	require.NoError(t, err)
+	for round := range 4 {
+		p.answerFor(time.Minute, expired)
+		next := p.gateway.Units()[(round+1)%2]
+		next.ReplacePod()
+		require.NoError(t, p.gateway.SetLeader(next))
+	}
+	p.answerFor(30*time.Second, expired)
+	assert.Len(t, p.answers, 1+1, "requests within the first back-off")
+	status := p.gateway.Leader().Info().Status
+	assert.Equal(t, "blocked", status.Name)
+	assert.Contains(t, status.Message, "expired")
+
+	// It has not given up: the next try comes after five minutes, and no third yet.
+	p.answerFor(5*time.Minute, expired)
+	assert.Len(t, p.answers, 1+2)
+	assert.Equal(t, before, served())
+}
+
+// manualProvider is a test playing the provider.
+type manualProvider struct {
+	inProcess
+	self     *jujutest.Application
+	relation *jujutest.Relation
+	ca       pkitest.CA
+	answers  map[string]answer // by request
+}
+
+type answer struct {
+	Request     string   `json:"certificate_signing_request"`
+	Certificate string   `json:"certificate"`
+	CA          string   `json:"ca"`
+	Chain       []string `json:"chain"`
+}
+
+func (m inProcess) relateProvider() *manualProvider {
+	p := &manualProvider{inProcess: m, ca: pkitest.Root(m.t, "Manual", pkitest.Validity{}), answers: map[string]answer{}}
+	p.self, p.relation = m.relate("ca", "provides: {certificates: tls-certificates}", nil)
+	return p
+}
+
+// answerFor lets time pass, signing each new request within five seconds.
+func (p *manualProvider) answerFor(d time.Duration, validity pkitest.Validity) {
+	const step = 5 * time.Second
+	for range d / step {
+		_, err := p.controller.RunFor(p.t.Context(), step)
+		require.NoError(p.t, err)
+		published := []answer{}
+		for _, request := range p.requests() {
+			if _, ok := p.answers[request]; !ok {
+				csr, err := pki.ParseRequest(request)
+				require.NoError(p.t, err)
+				leaf := p.ca.Sign(p.t, csr, validity)[:1].PEM()
+				p.answers[request] = answer{request, leaf, p.ca.Chain.PEM(), []string{leaf, p.ca.Chain.PEM()}}
+			}
+			published = append(published, p.answers[request])
+		}
+		text, err := json.Marshal(published)
+		require.NoError(p.t, err)
+		require.NoError(p.t, p.relation.SetAppData(p.self, jujutest.Databag{"certificates": string(text)}))
+	}
+}
+
+// requests returns the distinct requests that the units have filed.
+func (p *manualProvider) requests() []string {
+	var all []string
+	for _, unit := range p.gateway.Units() {
+		var filed []answer // a request has the same first member
+		text := cmp.Or(p.relation.UnitData(unit)["certificate_signing_requests"], "[]")
+		require.NoError(p.t, json.Unmarshal([]byte(text), &filed))
+		for _, entry := range filed {
+			all = append(all, entry.Request)
+		}
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}

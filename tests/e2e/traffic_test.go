@@ -1,0 +1,102 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/gateway-tls/gateway-tls/tests/jujucli"
+	"github.com/gateway-tls/gateway-tls/tests/rig"
+)
+
+func TestNoRequestFailsThroughRenewalsALeaderChangeAndAScaleDown(t *testing.T) {
+	t.Parallel()
+	m := newModel(t)
+	// Each certificate is due 36 s into its hour, so the charm's own alarm
+	// renews it, and no delay on a busy machine can let it expire.
+	site := m.deployGatewayOnTraefik("renew-at=0.01")
+	prefix := m.deployApplication("shop", "strip-prefix=true")
+	m.juju("scale-application", "gateway-tls", "3")
+	m.deployIssuer("certificate-validity=1h")
+	m.await("gateway-tls", "active", "HTTPS")
+	ca, url, want := m.issuerCA(), site.HTTPS(prefix+"/basket"), "200 shop got /basket"
+	m.awaitPage(site, url, ca, want)
+
+	s := startStream(t, site, url, ca, want)
+	s.awaitRenewal()
+	m.juju("sim", "elect", "gateway-tls/2")
+	require.Equal(t, "gateway-tls/2", m.awaitAll().Leader("gateway-tls"))
+	s.awaitRenewal()
+	m.juju("scale-application", "gateway-tls", "1")
+	m.awaitAll(jujucli.HasUnits("gateway-tls", 1))
+	s.awaitRenewal()
+	s.stop()
+
+	t.Logf("%d requests over %d keys, %d failed", s.requests, len(s.keys), len(s.failures))
+	assert.Empty(t, s.failures)
+	assert.GreaterOrEqual(t, len(s.keys), 4)
+}
+
+// stream sends up to 20 requests a second, each with a handshake of its own.
+type stream struct {
+	t    *testing.T
+	stop func()
+
+	mu       sync.Mutex
+	requests int
+	failures []error
+	keys     map[string]bool
+}
+
+func startStream(t *testing.T, site rig.Site, url string, ca []byte, want string) *stream {
+	s := &stream{t: t, keys: map[string]bool{}}
+	request := func() {
+		page, err := site.Fetch(t.Context(), url, ca)
+		if err == nil && page.String() != want {
+			err = fmt.Errorf("got %q", page)
+		}
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.requests++
+		if err != nil {
+			s.failures = append(s.failures, fmt.Errorf("%s: %w", time.Now().Format(time.StampMilli), err))
+		} else {
+			s.keys[string(page.Certificate.RawSubjectPublicKeyInfo)] = true
+		}
+	}
+	request()
+
+	ctx, cancel := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	running.Go(func() {
+		for tick := time.Tick(50 * time.Millisecond); ctx.Err() == nil; <-tick {
+			request()
+		}
+	})
+	s.stop = func() { cancel(); running.Wait() }
+	t.Cleanup(s.stop)
+	return s
+}
+
+// awaitRenewal waits until a request is served on a key not seen so far.
+func (s *stream) awaitRenewal() {
+	s.t.Helper()
+	before := s.keysSeen()
+	require.NoError(s.t, rig.Eventually(s.t.Context(), func(context.Context) error {
+		if s.keysSeen() == before {
+			return fmt.Errorf("still %d keys seen", before)
+		}
+		return nil
+	}))
+}
+
+func (s *stream) keysSeen() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.keys)
+}

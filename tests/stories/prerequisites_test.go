@@ -1,0 +1,70 @@
+package stories
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// Stand-ins that answer as a ready MicroK8s would. A case puts its own answer
+// before these.
+const (
+	readyJuju    = `*) echo '{"local":{"details":{"cloud":"microk8s"}}}';;`
+	readyKubectl = `*can-i*) echo no; exit 1;; *--selector*) echo node/a;; *service*) echo 192.0.2.1;;`
+)
+
+// This test is not parallel: a script cannot be run while a concurrent fork
+// still holds it open for writing.
+func TestIntegrationNamesItsFirstMissingPrerequisite(t *testing.T) {
+	for name, c := range map[string]struct {
+		without, juju, kubectl string
+		minijuju               bool
+		want                   string
+	}{
+		"nothing is missing":    {},
+		"no juju":               {without: "juju", want: "snap install juju"},
+		"minijuju as juju":      {minijuju: true, want: "is minijuju"},
+		"no kubectl":            {without: "kubectl", want: "snap install kubectl"},
+		"no cluster":            {kubectl: "*) exit 1;;", want: "cannot reach a cluster"},
+		"another cluster":       {kubectl: "*--selector*) ;;", want: "is not MicroK8s"},
+		"no controller":         {juju: "*) exit 1;;", want: "no current controller"},
+		"another cloud":         {juju: `*) echo '{"prod":{"details":{"cloud":"aws"}}}';;`, want: "not on the cloud microk8s"},
+		"no RBAC":               {kubectl: "*can-i*) echo yes;;", want: "enable rbac"},
+		"no Istio":              {kubectl: "*networking.istio.io*) exit 1;;", want: "Istio is not installed"},
+		"no Gateway API":        {kubectl: "*networking.k8s.io*) exit 1;;", want: "Gateway API CRDs"},
+		"no ingress gateway":    {kubectl: "*'get service'*) exit 1;;", want: "no Service istio-system/istio-ingressgateway"},
+		"no load balancer pool": {kubectl: "*'get service'*) ;;", want: "enable metallb"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			// PATH holds nothing else, so no real juju or kubectl can be reached.
+			bin := t.TempDir()
+			readlink, err := exec.LookPath("readlink")
+			require.NoError(t, err)
+			require.NoError(t, os.Symlink(readlink, filepath.Join(bin, "readlink")))
+			for program, answers := range map[string]string{"juju": c.juju + readyJuju, "kubectl": c.kubectl + readyKubectl} {
+				if program != c.without {
+					script := "#!/bin/sh\ncase \"$*\" in " + answers + " esac\n"
+					require.NoError(t, os.WriteFile(filepath.Join(bin, program), []byte(script), 0o700))
+				}
+			}
+			if c.minijuju {
+				require.NoError(t, os.Rename(filepath.Join(bin, "juju"), filepath.Join(bin, "minijuju")))
+				require.NoError(t, os.Symlink("minijuju", filepath.Join(bin, "juju")))
+			}
+
+			check := exec.Command("../../scripts/check-microk8s")
+			check.Env = []string{"PATH=" + bin}
+			out, err := check.CombinedOutput()
+			if c.want == "" {
+				assert.NoError(t, err, "%s", out)
+				return
+			}
+			assert.Error(t, err)
+			assert.Contains(t, string(out), c.want)
+		})
+	}
+}
