@@ -43,7 +43,7 @@ func (r Requirer) Renew(ctx context.Context, h *juju.Hook, requests ...Request) 
 	case err != nil:
 		return Certificates{}, err
 	case !may:
-		return Certificates{}, errors.NewForbidden(nil, "only the leader can renew, and not while it is leaving")
+		return Certificates{}, errors.NewForbidden(nil, "only the leader can renew, once it has started and unless it is leaving")
 	}
 	return s.run(ctx)
 }
@@ -223,6 +223,9 @@ func (s *session) owns(ctx context.Context) (bool, error) {
 
 func (s *session) mayWrite(ctx context.Context) (bool, error) {
 	if owns, err := s.owns(ctx); err != nil || !owns {
+		return false, err
+	}
+	if started, err := s.hook.Started(ctx); err != nil || !started {
 		return false, err
 	}
 	leaving, err := s.hook.Leaving(ctx)
