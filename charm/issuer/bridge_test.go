@@ -103,6 +103,7 @@ func TestUsagesFollowTheRequest(t *testing.T) {
 		"a CA":                {with(0).forCA(), []string{"digital signature", "cert sign", "crl sign"}},
 		"a CA without saying": {with(0x04), nil},
 		"a CA that cannot be": {with(0x80).forCA(), nil},
+		"an unknown usage":    {with(0, 99), nil},
 		"an OCSP responder":   {with(0x80, 9), nil},
 	} {
 		if b.app.ask(c.request); c.want == nil {

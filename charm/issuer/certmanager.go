@@ -87,6 +87,8 @@ func newRequestSpec(order *tlscerts.Order, c config) (requestSpec, error) {
 // the webhook demands exactly those, the extended ones in the request's order.
 func usageNames(asked pki.Usages, isCA bool) ([]string, error) {
 	switch {
+	case len(asked.Unknown) > 0:
+		return nil, fmt.Errorf("the extended key usage %s is not available", asked.Unknown[0])
 	case asked.Key == 0 && len(asked.Extended) == 0 && isCA:
 		return []string{"digital signature", "cert sign", "crl sign"}, nil
 	case asked.Key == 0 && len(asked.Extended) == 0:

@@ -51,6 +51,7 @@ func TestSignCopiesOnlyNamesAndTLSUsages(t *testing.T) {
 	assert.Equal(t, pki.Usages{
 		Key:      x509.KeyUsageDigitalSignature | x509.KeyUsageCertSign,
 		Extended: []x509.ExtKeyUsage{x509.ExtKeyUsageCodeSigning, x509.ExtKeyUsageClientAuth},
+		Unknown:  []asn1.ObjectIdentifier{{1, 2, 3}},
 		CA:       true,
 	}, asked)
 	assert.True(t, pki.HasOtherNames(request))

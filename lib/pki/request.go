@@ -96,8 +96,10 @@ func HasOtherNames(request *x509.CertificateRequest) bool {
 // Usages is what a request's extensions ask the certificate to be good for.
 type Usages struct {
 	Key x509.KeyUsage
-	// Extended is in the request's order, less those unknown to crypto/x509.
+	// Extended is in the request's order. Unknown holds the extended usages
+	// that crypto/x509 has no constant for.
 	Extended []x509.ExtKeyUsage
+	Unknown  []asn1.ObjectIdentifier
 	CA       bool
 }
 
@@ -126,12 +128,21 @@ func RequestUsages(request *x509.CertificateRequest) (Usages, error) {
 		usages.Key |= x509.KeyUsage(bits.At(bit) << bit)
 	}
 	for _, id := range purposes {
-		for usage := x509.ExtKeyUsageAny; usage <= x509.ExtKeyUsageMicrosoftKernelCodeSigning; usage++ {
-			if usage.OID().EqualASN1OID(id) {
-				usages.Extended = append(usages.Extended, usage)
-			}
+		if usage, ok := extendedUsage(id); ok {
+			usages.Extended = append(usages.Extended, usage)
+		} else {
+			usages.Unknown = append(usages.Unknown, id)
 		}
 	}
 	usages.CA = constraints.CA
 	return usages, nil
+}
+
+func extendedUsage(id asn1.ObjectIdentifier) (x509.ExtKeyUsage, bool) {
+	for usage := x509.ExtKeyUsageAny; usage <= x509.ExtKeyUsageMicrosoftKernelCodeSigning; usage++ {
+		if usage.OID().EqualASN1OID(id) {
+			return usage, true
+		}
+	}
+	return 0, false
 }
