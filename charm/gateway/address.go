@@ -97,6 +97,10 @@ func (e entrance) socket(port int32) int32 {
 	return port
 }
 
+func (e entrance) sameSocket(a, b int32) bool {
+	return a == b || e.socket(a) == e.socket(b) && e.socket(a) != anyPort
+}
+
 // publicPort returns the port that clients use for a Gateway's port.
 func (e entrance) publicPort(port int32) int32 {
 	socket := e.socket(port)

@@ -20,6 +20,7 @@ const (
 	authEndpoint         = "ingress-auth"
 	infoEndpoint         = "gateway-info"
 	caEndpoint           = "send-ca-cert"
+	peersEndpoint        = "peers"
 )
 
 // New returns the charm, which reaches Kubernetes through cluster.
@@ -81,6 +82,7 @@ func (r *run) reconcile(ctx context.Context) error {
 	if !leader {
 		return r.standBy(ctx, juju.Active("standby: the leader manages the gateway"))
 	}
+	r.note(r.announceLeader(ctx))
 	started, err := r.hook.Started(ctx)
 	if err != nil {
 		return err

@@ -11,7 +11,8 @@ import (
 
 // istioClashes names the Gateways that compete with ours for a port. Istio
 // keeps the older server and drops the other without a word.
-func istioClashes(l layout, on listeners, rivals objects) (statuses []juju.Status) {
+func istioClashes(e entrance, on listeners, rivals objects) (statuses []juju.Status) {
+	l := e.layout
 	if on.closed {
 		return nil
 	}
@@ -25,7 +26,9 @@ func istioClashes(l layout, on listeners, rivals objects) (statuses []juju.Statu
 			continue
 		}
 		for _, server := range ours {
-			if slices.ContainsFunc(spec.Servers, server.clashesWith) {
+			if slices.ContainsFunc(spec.Servers, func(other istioServer) bool {
+				return e.sameSocket(server.Port.Number, other.Port.Number) && server.clashesWith(other)
+			}) {
 				statuses = append(statuses, juju.Blocked("%s also claims port %d on the same pods, and Istio serves only one; remove its server or change %s-port",
 					rival, server.Port.Number, strings.ToLower(server.Port.Protocol)))
 			}
@@ -42,7 +45,7 @@ func samePods(a, b labels.Set) bool {
 // clashesWith follows Istio's merging of servers: plain HTTP ones share a port,
 // TLS ones share it only for different hosts, and no others do.
 func (s istioServer) clashesWith(other istioServer) bool {
-	if other.Port.Number != s.Port.Number || other.Bind != "" {
+	if other.Bind != "" {
 		return false
 	}
 	protocol := strings.ToUpper(other.Port.Protocol)

@@ -89,7 +89,7 @@ func makePlan(f facts) plan {
 	switch l.Kind {
 	case kindIstio:
 		p.core = append(p.core, istioGateways(f.entrance, p.listeners)...)
-		p.statuses = append(p.statuses, istioClashes(l, p.listeners, f.cluster.rivals)...)
+		p.statuses = append(p.statuses, istioClashes(f.entrance, p.listeners, f.cluster.rivals)...)
 	case kindGatewayAPI:
 		p.core = append(p.core, apiGateway(l, p.listeners)...)
 		p.statuses = append(p.statuses, intrusions(f.entrance, p.listeners)...)
