@@ -50,6 +50,7 @@ func TestASecretFileMeansTheSameHoweverItIsSaved(t *testing.T) {
 		sh.ok("update-secret", "mine", "--file", sh.write(content))
 		assert.JSONEq(t, `{"user": "jörg/1", "pin": "0123"}`, sh.field("show-secret mine --reveal", id, "content", "Data"), name)
 	}
+	assert.Contains(t, sh.fails("update-secret", "mine", "--file", sh.write(""), "--info", "new"), "is empty")
 }
 
 func TestConfigComesFromArgumentsFilesAndItsOwnOutput(t *testing.T) {
@@ -83,6 +84,10 @@ func TestABadConfigFileNamesItsFaultAndChangesNothing(t *testing.T) {
 		"probe: {port: 1, colour: red}\n":           `unknown option "colour"`,
 		"probe: {port: 1, message: no}\n":           `option "message" expected string`,
 		"probe: {port: 1, trust: perhaps}\n":        `"trust" expected true or false`,
+		"```yaml\nprobe: {port: 1}\n```\n":          "line 1 is a Markdown code fence",
+		"probe:\n  message:\u00a0hi\n  port: 1\n":   "line 2 has a no-break space",
+		"// mine\n{\"probe\": {\"port\": 1}}\n":     "line 1 is a // comment",
+		"# nothing yet\n":                           "the file is empty",
 		"probe: [port]\n":                           `expected lines of "option: value"`,
 	} {
 		assert.Contains(t, sh.fails("config", "probe", "--file", sh.write(content)), want, content)

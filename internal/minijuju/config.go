@@ -147,6 +147,9 @@ func (s *session) charmConfig(application, file string, typed map[string]string)
 // sectionOf picks the options below the application's name. Like Juju it also
 // takes the output of the config command.
 func sectionOf(sections map[string]any, application string) (jujutest.Config, error) {
+	if len(sections) == 0 {
+		return nil, fmt.Errorf("no settings found for %q: the file is empty", application)
+	}
 	section, ok := sections[application]
 	printed := !ok
 	if printed {
@@ -157,7 +160,7 @@ func sectionOf(sections map[string]any, application string) (jujutest.Config, er
 	}
 	options, ok := section.(map[any]any)
 	if !ok && section != nil {
-		return nil, fmt.Errorf(`expected lines of "option: value" for %q, got %v`, application, section)
+		return nil, fmt.Errorf(`expected lines of "option: value" for %q, got %+q`, application, fmt.Sprint(section))
 	}
 	if section == nil && len(sections) > 1 {
 		return nil, fmt.Errorf("no settings found for %q: indent its options further than its name", application)

@@ -64,14 +64,26 @@ func decodeYAML(data []byte, into any) error {
 	}
 }
 
-// explainYAML adds the likely cause to the parser's complaint.
+// explainYAML adds the likely cause to the parser's complaint. These are slips of
+// pasting that Juju refuses too, without saying why.
 func explainYAML(data []byte, err error) error {
 	number := 0
 	for line := range strings.Lines(string(data)) {
 		number++
-		if rest := strings.TrimLeft(line, " "); strings.HasPrefix(rest, "\t") || strings.HasPrefix(rest, "\u00a0") {
-			return fmt.Errorf("%w (line %d is indented with a tab or a no-break space: use plain spaces)", err, number)
+		var cause string
+		switch line = strings.TrimLeft(line, " "); {
+		case strings.HasPrefix(line, "```"):
+			cause = "is a Markdown code fence: remove it"
+		case strings.HasPrefix(line, "//"):
+			cause = "is a // comment: start it with # instead"
+		case strings.HasPrefix(line, "\u00a0") || strings.Contains(line, ":\u00a0"):
+			cause = "has a no-break space, as in text copied from a web page: use a plain space"
+		case strings.HasPrefix(line, "\t"):
+			cause = "is indented with a tab: use spaces"
+		default:
+			continue
 		}
+		return fmt.Errorf("line %d %s (%w)", number, cause, err)
 	}
 	return err
 }

@@ -116,9 +116,8 @@ func (s *session) secretContent(file string, args []string) (jujutest.Content, e
 }
 
 func (s *session) secretFile(path string) (map[string]string, error) {
-	values := map[string]string{}
 	if path == "" {
-		return values, nil
+		return map[string]string{}, nil
 	}
 	text, err := s.readText(path)
 	if err != nil {
@@ -132,8 +131,10 @@ func (s *session) secretFile(path string) (map[string]string, error) {
 			return nil, fmt.Errorf(`cannot read %s as lines of "key: value": %w`, path, err)
 		}
 	}
-	maps.Copy(values, read)
-	return values, nil
+	if len(read) == 0 {
+		return nil, fmt.Errorf("missing secret value: %s is empty", path)
+	}
+	return read, nil
 }
 
 func changeAccess(change func(*model, string, *jujutest.Application) error) runFunc {
