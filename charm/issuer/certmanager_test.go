@@ -119,7 +119,7 @@ func newBridged(t *testing.T, units int) *bridged {
 	b.reply = b.issuing
 	known := map[types.UID]bool{}
 	b.cluster.AfterWrite = func(r kubefake.Request) {
-		if r.Method != "DELETE" && !known[b.object(r.Ref).Metadata.UID] {
+		if r.Method != http.MethodDelete && !known[b.object(r.Ref).Metadata.UID] {
 			known[b.object(r.Ref).Metadata.UID] = true
 			b.created = append(b.created, b.controller.Now())
 			b.respond(r.Ref)

@@ -186,7 +186,7 @@ func TestParsePairNamesTheFieldAndTheCause(t *testing.T) {
 func TestKeyTypes(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]pki.KeyType{
-		"": pki.RSA2048, " RSA 3072\n": pki.RSA3072, `"rsa_4096"`: pki.RSA4096, "ECDSA-P-256": pki.ECDSAP256, "prime256v1": pki.ECDSAP256,
+		"": pki.RSA2048, "\tRSA 3072\r\n": pki.RSA3072, `"rsa_4096"`: pki.RSA4096, "ECDSA-P-256": pki.ECDSAP256, "prime256v1": pki.ECDSAP256,
 	} {
 		got, err := pki.ParseKeyType(text)
 		require.NoError(t, err)

@@ -180,11 +180,15 @@ func (d *desk) complete(ctx context.Context, h *juju.Hook) (bool, error) {
 		return false, err
 	}
 	goal, err := h.GoalState(ctx)
-	for name, state := range goal.Relations[d.relation.Endpoint] {
+	remote := goal.Relations[d.relation.Endpoint]
+	if _, listed := remote[d.relation.RemoteApp]; !listed {
+		return false, err // it is in another model, so its units are unknown
+	}
+	for name, state := range remote {
 		unit := juju.Unit(name)
 		if strings.HasPrefix(name, d.relation.RemoteApp+"/") && state.Status != "dying" && !slices.Contains(d.units, unit) {
 			return false, nil
 		}
 	}
-	return err == nil, err
+	return true, nil
 }
