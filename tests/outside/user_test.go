@@ -53,6 +53,8 @@ func newUser(home string) (user, error) {
 	u := user{home: home, env: append(os.Environ(),
 		"PATH="+home+"/bin"+string(os.PathListSeparator)+os.Getenv("PATH"),
 		"GIT_CONFIG_GLOBAL="+home+"/gitconfig", "GIT_ALLOW_PROTOCOL=file", "KUBECONFIG=", "JUJU_MODEL=",
+		// With fixed dates an unchanged tree keeps its version, and is not compiled again.
+		"GIT_AUTHOR_DATE=2025-01-01T00:00:00Z", "GIT_COMMITTER_DATE=2025-01-01T00:00:00Z",
 		"GOPRIVATE="+module, "GONOPROXY=", "GOBIN="+home+"/bin", "GOWORK=off",
 		// The module cache is a new one, so this snapshot stays out of the real one.
 		// With -trimpath the build cache serves both.
