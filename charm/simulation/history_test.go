@@ -5,6 +5,7 @@ import (
 	"os"
 	"strconv"
 	"testing"
+	"testing/cryptotest"
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
@@ -27,10 +28,11 @@ func TestHistories(t *testing.T) {
 	require.NoError(t, err)
 	seen := tally{}
 	for {
-		rapid.Check(t, func(t *rapid.T) {
-			w := newWorld(t, seen)
+		rapid.Check(t, func(rt *rapid.T) {
+			cryptotest.SetGlobalRandom(t, 1) // the same keys when a history is replayed
+			w := newWorld(rt, seen)
 			defer w.close()
-			for _, step := range rapid.SliceOfN(rapid.SampledFrom(weightedSteps()), 40, 120).Draw(t, "steps") {
+			for _, step := range rapid.SliceOfN(rapid.SampledFrom(weightedSteps()), 40, 120).Draw(rt, "steps") {
 				w.log("%s", step)
 				step.do(w)
 			}

@@ -153,13 +153,14 @@ func (o outsiders) ask(w *world, valid bool) {
 	if !valid {
 		port = "-1"
 	}
-	for name, bag := range map[string]jujutest.Databag{
+	bags := map[string]jujutest.Databag{
 		web:      {"model": `"shop"`, "name": `"web"`, "port": port, "strip-prefix": "true"},
 		notebook: {"_supported_versions": "- v1\n", "data": "{service: notebook, prefix: /notebook/, port: " + port + "}"},
 		keeper:   {"_supported_versions": "- v1\n", "data": "{service: keeper, allowed-request-headers: [cookie], port: " + port + "}"},
-	} {
+	}
+	for _, name := range []string{web, notebook, keeper} {
 		if relation := w.relations[name]; relation != nil {
-			require.NoError(w, relation.SetAppData(w.apps[name], bag))
+			require.NoError(w, relation.SetAppData(w.apps[name], bags[name]))
 		}
 	}
 }

@@ -40,7 +40,7 @@ func (w *world) recover() {
 	w.setOptions(jujutest.Config{"renew-at": 0.67})
 	require.NoError(w, w.model.UpdateSecret("own", w.userPair()))
 	require.NoError(w, w.model.GrantSecret("own", w.gateway))
-	for _, app := range append(slices.Collect(maps.Values(w.apps)), w.gateway) {
+	for _, app := range w.model.Applications() {
 		if app.Info().Scale == 0 {
 			require.NoError(w, app.Scale(1))
 		}

@@ -146,7 +146,7 @@ func (w *world) elect(app *jujutest.Application) {
 	others := slices.DeleteFunc(app.Units(), func(u *jujutest.Unit) bool { return u == app.Leader() || u.Info().Life != jujutest.Alive })
 	if len(others) > 0 {
 		w.controller.Advance(31 * time.Second)
-		require.NoError(w, app.SetLeader(others[w.seen["hooks"]%len(others)]))
+		require.NoError(w, app.SetLeader(others[int(w.now().Unix())%len(others)]))
 	}
 }
 
