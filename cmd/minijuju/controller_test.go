@@ -102,6 +102,7 @@ func TestOnlyAddModelStartsAController(t *testing.T) {
 	assert.Contains(t, sh.ok("deploy", "--help"), "--num-units")
 	assert.Contains(t, sh.ok("add-model", "--help"), "--no-switch")
 	assert.Regexp(t, `^3\.6\.\d+-minijuju-\w+$`, sh.ok("version"))
+	assert.Equal(t, sh.field("version"), sh.field("version --all", "version"))
 	assert.Equal(t, "[]", sh.field("models", "models"))
 	assert.Contains(t, sh.fails("status"), "add-model")
 	sh.ok("sim", "stop")

@@ -70,6 +70,7 @@ func TestAnOfferCanBeSuspendedByItsOwnModelOnly(t *testing.T) {
 	sh.ok("add-model", "other", "--no-switch")
 	sh.ok("deploy", "-m", "other", "./partner")
 	sh.ok("offer", "other.partner:greeting", "hello")
+	assert.Equal(t, `{"greeting":{"interface":"greeting","role":"provider"}}`, sh.field("status -m other", "offers", "hello", "endpoints"))
 	sh.ok("consume", "admin/other.hello")
 	assert.Contains(t, sh.hooksAfter("probe/0", "integrate", "probe", "hello"), "greeting-relation-joined")
 	assert.Contains(t, sh.ok("show-unit", "probe/0"), "hello/0:")

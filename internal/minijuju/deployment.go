@@ -16,6 +16,7 @@ import (
 
 // deployment is what an application's pods get from outside the engine.
 type deployment struct {
+	meta     charmfile.Meta
 	base     charmfile.Base
 	revision int
 	// searchPath is the PATH of whoever deployed it, and pebble the one on it.

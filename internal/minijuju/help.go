@@ -3,6 +3,7 @@ package minijuju
 import (
 	"fmt"
 	"io"
+	"runtime"
 	"strings"
 	"text/tabwriter"
 
@@ -48,11 +49,16 @@ func (s *session) describe(c command) error {
 
 func version(f *pflag.FlagSet) runFunc {
 	out := formatOption(f, "smart", "json", "yaml")
+	all := f.Bool("all", false, "Print the version and the compiler as a map")
 	return func(s *session, args []string) error {
 		if err := expectArgs(args); err != nil {
 			return err
 		}
 		text := jujutest.DefaultVersion + "-" + controllerName + "-" + architecture()
+		if *all {
+			details := map[string]string{"version": text, "compiler": runtime.Compiler}
+			return out.write(s.Stdout, details, func(w io.Writer) error { return writeYAML(w, details) })
+		}
 		return out.write(s.Stdout, text, func(w io.Writer) error {
 			_, err := fmt.Fprintln(w, text)
 			return err

@@ -112,7 +112,7 @@ func (s *session) resources(charm *localCharm, options []string) (map[string]str
 
 // newDeployment gathers what the charm's pods take from the caller's environment.
 func (s *session) newDeployment(charm *localCharm) deployment {
-	d := deployment{base: charm.base, revision: charm.Revision, searchPath: s.Getenv("PATH"), pebble: s.lookPath("pebble")}
+	d := deployment{meta: charm.Meta, base: charm.base, revision: charm.Revision, searchPath: s.Getenv("PATH"), pebble: s.lookPath("pebble")}
 	if d.pebble == "" && len(charm.Meta.Containers) > 0 {
 		s.infof("WARNING pebble is not on PATH, so the containers of %q will not answer. To get it: go install github.com/canonical/pebble/cmd/pebble@latest", charm.Meta.Name)
 	}

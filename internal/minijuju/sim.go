@@ -43,7 +43,7 @@ func settle(f *pflag.FlagSet) runFunc {
 			return err
 		}
 		if err := m.failures(); err != nil {
-			return fmt.Errorf("%w\nSee \"minijuju debug-log\".", err)
+			return fmt.Errorf(`%w (see "minijuju debug-log")`, err)
 		}
 		return nil
 	})

@@ -94,7 +94,13 @@ type consumedStatus struct {
 }
 
 type offerStatus struct {
-	Application string `json:"application" yaml:"application"`
+	Application string                     `json:"application" yaml:"application"`
+	Endpoints   map[string]offeredEndpoint `json:"endpoints" yaml:"endpoints"`
+}
+
+type offeredEndpoint struct {
+	Interface string `json:"interface" yaml:"interface"`
+	Role      string `json:"role" yaml:"role"`
 }
 
 func status(f *pflag.FlagSet) runFunc {
@@ -162,7 +168,12 @@ func (m *model) describe(info jujutest.ModelInfo) fullStatus {
 		shown.Consumed[offer.Name] = consumedStatus{offer.URL}
 	}
 	for _, offer := range info.Offers {
-		shown.Offers[offer.Name] = offerStatus{offer.Application}
+		endpoints := map[string]offeredEndpoint{}
+		for _, name := range offer.Endpoints {
+			endpoint, _ := m.deployment(offer.Application).meta.Endpoint(name)
+			endpoints[name] = offeredEndpoint{endpoint.Interface, string(endpoint.Role)}
+		}
+		shown.Offers[offer.Name] = offerStatus{offer.Application, endpoints}
 	}
 	return shown
 }

@@ -33,9 +33,12 @@ func (s fullStatus) tables() []table {
 			units.add(name, u.Workload.Current, u.Agent.Current, u.Address, strings.Join(u.Ports, ","), u.messageText())
 		}
 	}
-	offers := table{{"Offer", "Application"}}
+	offers := table{{"Offer", "Application", "Endpoint", "Interface", "Role"}}
 	for _, name := range slices.Sorted(maps.Keys(s.Offers)) {
-		offers.add(name, s.Offers[name].Application)
+		offer := s.Offers[name]
+		for _, endpoint := range slices.Sorted(maps.Keys(offer.Endpoints)) {
+			offers.add(name, offer.Application, endpoint, offer.Endpoints[endpoint].Interface, offer.Endpoints[endpoint].Role)
+		}
 	}
 	return []table{model, consumed, apps, units, offers}
 }

@@ -53,7 +53,7 @@ func Relay(conn net.Conn, call *Call) (int, error) {
 			_, err = call.Stderr.Write(m.Stderr)
 		}
 	}
-	return 1, fmt.Errorf("lost the connection to the controller: %w", err)
+	return 1, fmt.Errorf("lost the connection to the controller (see %s in its home): %w", logName, err)
 }
 
 // client is the daemon's end of one connection.
