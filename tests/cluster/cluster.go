@@ -35,6 +35,8 @@ type Cluster struct {
 	cert    []byte
 	client  *http.Client
 
+	certManager func() (*rig.Process, error)
+
 	mu    sync.Mutex
 	stops []func()
 }
@@ -48,6 +50,7 @@ func Start(ctx context.Context, crds ...CRDs) (*Cluster, error) {
 	}
 	c := &Cluster{scratch: scratch, token: rand.Text(), stops: []func(){scratch.Remove}}
 	c.Kubeconfig = c.path("kubeconfig")
+	c.certManager = sync.OnceValues(func() (*rig.Process, error) { return c.serve("certmanager") })
 	if err = c.startControlPlane(ctx); err == nil {
 		err = c.Install(ctx, crds...)
 	}
@@ -67,6 +70,11 @@ func (c *Cluster) Stop() {
 	}
 	c.stops = nil
 }
+
+// CertManager returns cert-manager's CA issuer and its approver, which approves
+// everything, starting them the first time. The cluster needs their CRDs. They
+// catch up with whatever exists, so there is nothing to wait for.
+func (c *Cluster) CertManager() (*rig.Process, error) { return c.certManager() }
 
 func (c *Cluster) startControlPlane(ctx context.Context) error {
 	ports, err := rig.FreePorts(3)

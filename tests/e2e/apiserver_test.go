@@ -44,9 +44,7 @@ func TestAnAPIServerThatNeverAnswersOnlyDelaysTheWork(t *testing.T) {
 
 func TestTheGatewayIsWrittenInAVersionThatTheClusterServes(t *testing.T) {
 	t.Parallel()
-	c, err := cluster.Start(t.Context())
-	require.NoError(t, err)
-	t.Cleanup(c.Stop)
+	c := ownCluster(t)
 	m := newModelOn(t, c, c.Kubeconfig)
 	m.deployGateway("gateway-kind=gateway-api")
 	m.deployIssuer()

@@ -4,7 +4,6 @@ import (
 	"crypto/rand"
 	"fmt"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -12,11 +11,7 @@ import (
 
 	"github.com/gateway-tls/gateway-tls/internal/pkitest"
 	"github.com/gateway-tls/gateway-tls/tests/cluster"
-	"github.com/gateway-tls/gateway-tls/tests/rig"
 )
-
-// certManager starts the controllers on the shared cluster, once.
-var certManager = sync.OnceValues(func() (*rig.Process, error) { return shared.StartCertManager() })
 
 const caIssuer = `
 apiVersion: cert-manager.io/v1
@@ -29,7 +24,7 @@ spec: {ca: {secretName: company-ca}}
 // Issuer, whose Secret is missing until supplyCA.
 func (m model) deployBridge() {
 	m.t.Helper()
-	controllers, err := certManager()
+	controllers, err := m.cluster.CertManager()
 	require.NoError(m.t, err)
 	m.t.Cleanup(func() {
 		if m.t.Failed() {
@@ -87,7 +82,7 @@ func TestARequestMadeWhileTheCASecretIsMissingIsIssuedOnceItAppears(t *testing.T
 	m.deployGateway("gateway-kind=none")
 	m.deployBridge()
 	m.await("ca", "waiting", "company")
-	m.await("gateway-tls", "waiting", "certificate")
+	m.await("gateway-tls", "waiting", "waiting for ca to sign")
 	require.Len(t, m.certificateRequests(), 1)
 
 	root := m.supplyCA()
@@ -98,13 +93,14 @@ func TestARequestMadeWhileTheCASecretIsMissingIsIssuedOnceItAppears(t *testing.T
 func TestNewLeadersFinishAPendingRequestWithoutReadingOtherSecrets(t *testing.T) {
 	t.Parallel()
 	const secrets, size = 100, 800_000
-	relay, err := shared.StartRelay()
+	c := ownCluster(t, cluster.CertManager) // so many Secrets would slow the other tests
+	relay, err := c.StartRelay()
 	require.NoError(t, err)
-	m := newModelOn(t, shared, relay.Kubeconfig)
+	m := newModelOn(t, c, relay.Kubeconfig)
 	for i := range secrets {
 		m.createSecret(fmt.Sprint("bulk-", i), map[string][]byte{"data": noise(size)})
 	}
-	m.deployGateway("gateway-kind=gateway-api")
+	m.deployGateway("gateway-kind=none")
 	m.deployBridge()
 	m.juju("scale-application", "gateway-tls", "2")
 	m.juju("scale-application", "ca", "2")
@@ -115,10 +111,10 @@ func TestNewLeadersFinishAPendingRequestWithoutReadingOtherSecrets(t *testing.T)
 	before := relay.Received()
 	m.juju("sim", "elect", "gateway-tls/1")
 	m.juju("sim", "elect", "ca/1")
-	m.await("gateway-tls", "waiting", "certificate")
+	m.await("gateway-tls", "waiting", "waiting for ca to sign")
 	assert.Equal(t, pending, m.certificateRequests(), "the new leaders made another request")
 	root := m.supplyCA()
-	m.await("gateway-tls", "active", "HTTPS")
+	m.await("gateway-tls", "active", host)
 	m.handshake(root)
 
 	received := relay.Received() - before

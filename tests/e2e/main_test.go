@@ -22,7 +22,7 @@ const (
 	secretName = "istio-gateway-gateway-secret"
 )
 
-// shared is the cluster of every test that does not change its CRDs.
+// shared is the cluster of every test that needs none of its own.
 var shared *cluster.Cluster
 
 func TestMain(m *testing.M) {
@@ -32,6 +32,13 @@ func TestMain(m *testing.M) {
 	}
 	defer shared.Stop()
 	m.Run()
+}
+
+func ownCluster(t *testing.T, crds ...cluster.CRDs) *cluster.Cluster {
+	c, err := cluster.Start(t.Context(), crds...)
+	require.NoError(t, err)
+	t.Cleanup(c.Stop)
+	return c
 }
 
 // model is a test's own model. Its methods fail the test on any error.

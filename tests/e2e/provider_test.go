@@ -98,7 +98,9 @@ func (p *manualProvider) answerFor(d time.Duration, validity pkitest.Validity) {
 func (p *manualProvider) requests() []string {
 	var all []string
 	for _, unit := range p.gateway.Units() {
-		var filed []answer // a request has the same first member
+		var filed []struct {
+			Request string `json:"certificate_signing_request"`
+		}
 		text := cmp.Or(p.relation.UnitData(unit)["certificate_signing_requests"], "[]")
 		require.NoError(p.t, json.Unmarshal([]byte(text), &filed))
 		for _, entry := range filed {

@@ -17,11 +17,12 @@ import (
 func TestNoRequestFailsThroughRenewalsALeaderChangeAndAScaleDown(t *testing.T) {
 	t.Parallel()
 	m := newModel(t)
-	// Each certificate is due 36 s into its hour, so the charm's own alarm
-	// renews it, and no delay on a busy machine can let it expire.
-	site := m.deployGatewayOnTraefik("renew-at=0.01")
+	// Each certificate lasts an hour, is backdated a minute, and so is due 42 s
+	// after signing: the charm's own alarm renews it, and none can expire.
+	site := m.deployGatewayOnTraefik("renew-at=0.028")
 	prefix := m.deployApplication("shop", "strip-prefix=true")
 	m.juju("scale-application", "gateway-tls", "3")
+	m.awaitAll(jujucli.HasUnits("gateway-tls", 3))
 	m.deployIssuer("certificate-validity=1h")
 	m.await("gateway-tls", "active", "HTTPS")
 	ca, url, want := m.issuerCA(), site.HTTPS(prefix+"/basket"), "200 shop got /basket"
