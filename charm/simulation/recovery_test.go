@@ -47,10 +47,16 @@ func (w *world) recover() {
 	}
 	// Enough for every retry, and then for a renewal of every certificate.
 	w.pass(2, 6*time.Minute)
-	w.pass(5, 75*time.Minute)
+	w.pass(4, 75*time.Minute)
+	for _, model := range w.controller.Models() { // alarms were the last fault
+		config := model.Config()
+		config.LoseExpiry = false
+		model.Configure(config)
+	}
+	w.pass(1, 75*time.Minute)
 	w.checkSettled()
 	w.checkIdle()
-	if _, ok := w.options["tls-secret-id"].(string); !ok && !w.model.Config().LoseExpiry && w.liveProviders() > 0 {
+	if _, ok := w.options["tls-secret-id"].(string); !ok && w.liveProviders() > 0 {
 		w.checkRenewal()
 	}
 }

@@ -1,0 +1,88 @@
+package gateway
+
+import (
+	"encoding/json"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/gateway-tls/gateway-tls/internal/kubefake"
+	"github.com/gateway-tls/gateway-tls/internal/providertest"
+	"github.com/gateway-tls/gateway-tls/lib/jujutest"
+	"github.com/gateway-tls/gateway-tls/lib/kube"
+)
+
+// deployment is all that a release has stored, in Juju and in Kubernetes.
+type deployment struct {
+	Juju    jujutest.State
+	Objects []storedObject
+}
+
+type storedObject struct {
+	Ref     kube.Ref
+	Content json.RawMessage
+}
+
+// restore loads the deployment that format 1 wrote: a certificate being served
+// with its keystores, a renewal in back-off, a route and a filter. The file
+// stands for every user's state, so it must never be regenerated.
+func restore(t *testing.T) (jujutest.State, *kubefake.Server) {
+	t.Helper()
+	data, err := os.ReadFile("testdata/format-1.json")
+	require.NoError(t, err)
+	var stored deployment
+	require.NoError(t, json.Unmarshal(data, &stored))
+	cluster := kubefake.New(allKinds()...)
+	for _, object := range stored.Objects {
+		cluster.Put(object.Ref, object.Content)
+	}
+	return stored.Juju, cluster
+}
+
+func TestARefreshPicksUpFormatOneWithoutAWrite(t *testing.T) {
+	t.Parallel()
+	state, cluster := restore(t)
+	for _, hook := range []string{"upgrade-charm", "config-changed", "start", "update-status"} {
+		out, err := loadCharm(t, cluster).Run(t.Context(), state, jujutest.Hook(hook))
+		require.NoError(t, err)
+		assert.Empty(t, out.Record.Writes, hook)
+		assert.Equal(t, "blocked: ca gave a certificate that expired at 2029-12-31T00:00:00Z; asking again at 2030-03-03T00:15:00Z; check the provider and its CA", out.Status.String())
+		state = out.State
+	}
+	for _, request := range cluster.Requests() {
+		assert.False(t, request.IsWrite(), request.Ref)
+	}
+
+	before := providertest.RequestsIn(t, state.Relation(certificatesEndpoint).UnitData)
+	state.Now = state.Now.Add(10 * time.Minute)
+	out, err := loadCharm(t, cluster).Run(t.Context(), state, jujutest.Hook("update-status"))
+	require.NoError(t, err)
+	after := providertest.RequestsIn(t, out.Relation(certificatesEndpoint).UnitData)
+	assert.Equal(t, before[0], after[0], "the key being served stays")
+	assert.NotEqual(t, before[1], after[1], "the back-off ends when it was to")
+}
+
+func TestSecretsFromANewerReleaseBlockAndAreLeftAlone(t *testing.T) {
+	t.Parallel()
+	stored, _ := restore(t)
+	for i, secret := range stored.Secrets {
+		if !strings.HasPrefix(secret.Label, "tls-") {
+			continue
+		}
+		state, cluster := restore(t)
+		state.Secrets[i].Content["version"] = "2"
+		out, err := loadCharm(t, cluster).Run(t.Context(), state, jujutest.Hook("upgrade-charm"))
+		require.NoError(t, err)
+		assert.Contains(t, out.Status.String(), "blocked: the Juju secret "+secret.Label+` was written in format "2" by a newer release`)
+		for _, write := range out.Record.Writes {
+			assert.Equal(t, "alarm-0", write.Target)
+		}
+		for _, request := range cluster.Requests() {
+			assert.False(t, request.IsWrite(), request.Ref)
+		}
+	}
+}
