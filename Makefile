@@ -15,7 +15,8 @@ ARCH    := $(shell go env GOHOSTARCH)
 PEBBLE  := github.com/canonical/pebble
 SAY     := @printf '==> %s\n'
 
-HOOKS ?= 100000
+HOOKS     ?= 100000
+TESTFLAGS ?=
 
 .PHONY: help demo test soak bench lint pack publish integration clean
 .PHONY: build demo-parts charms charmpack
@@ -30,9 +31,9 @@ demo: demo-parts ## Deploy, relate, serve HTTPS and remove the relation, on this
 
 test: build ## Run every test
 	$(SAY) 'Testing the library, the charms and the commands'
-	@PATH="$(BIN):$$PATH" go test ./...
+	@PATH="$(BIN):$$PATH" go test $(TESTFLAGS) ./...
 	$(SAY) 'Testing the packed charms on a real API server'
-	@go -C tests test -count=1 -parallel=8 -timeout=20m ./...
+	@go -C tests test -count=1 -parallel=8 -timeout=20m $(TESTFLAGS) ./...
 
 soak: ## Run HOOKS hooks of random histories against both charms
 	go test ./charm/simulation -count=1 -timeout=0 -v -run TestHistories -hooks=$(HOOKS)

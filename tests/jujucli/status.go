@@ -24,6 +24,8 @@ type Unit struct {
 	Workload State `json:"workload-status"`
 	Agent    State `json:"juju-status"`
 	Leader   bool  `json:"leader"`
+	// OldCharm is set from a refresh until the unit runs the new charm.
+	OldCharm string `json:"upgrading-from"`
 }
 
 // State is a status with its message.
@@ -149,6 +151,9 @@ func (s Status) failedHook() error {
 func (s Status) idle() error {
 	for _, app := range s.Applications {
 		for name, unit := range app.Units {
+			if unit.OldCharm != "" {
+				return fmt.Errorf("%s still runs %s", name, unit.OldCharm)
+			}
 			if unit.Agent.Current != "idle" {
 				return fmt.Errorf("the agent of %s is %q", name, unit.Agent)
 			}

@@ -1,8 +1,7 @@
-package stories
+package scripts
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -17,8 +16,6 @@ const (
 	readyKubectl = `*can-i*) echo no; exit 1;; *--selector*) echo node/a;; *service*) echo 192.0.2.1;;`
 )
 
-// This test is not parallel: a script cannot be run while a concurrent fork
-// still holds it open for writing.
 func TestIntegrationNamesItsFirstMissingPrerequisite(t *testing.T) {
 	for name, c := range map[string]struct {
 		without, juju, kubectl string
@@ -40,31 +37,24 @@ func TestIntegrationNamesItsFirstMissingPrerequisite(t *testing.T) {
 		"no load balancer pool": {kubectl: "*'get service'*) ;;", want: "enable metallb"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			// PATH holds nothing else, so no real juju or kubectl can be reached.
-			bin := t.TempDir()
-			readlink, err := exec.LookPath("readlink")
-			require.NoError(t, err)
-			require.NoError(t, os.Symlink(readlink, filepath.Join(bin, "readlink")))
+			m := newMachine(t)
 			for program, answers := range map[string]string{"juju": c.juju + readyJuju, "kubectl": c.kubectl + readyKubectl} {
 				if program != c.without {
-					script := "#!/bin/sh\ncase \"$*\" in " + answers + " esac\n"
-					require.NoError(t, os.WriteFile(filepath.Join(bin, program), []byte(script), 0o700))
+					m.install(m.path, program, `case "$*" in `+answers+" esac")
 				}
 			}
 			if c.minijuju {
-				require.NoError(t, os.Rename(filepath.Join(bin, "juju"), filepath.Join(bin, "minijuju")))
-				require.NoError(t, os.Symlink("minijuju", filepath.Join(bin, "juju")))
+				require.NoError(t, os.Rename(filepath.Join(m.path, "juju"), filepath.Join(m.path, "minijuju")))
+				require.NoError(t, os.Symlink("minijuju", filepath.Join(m.path, "juju")))
 			}
 
-			check := exec.Command("../../scripts/check-microk8s")
-			check.Env = []string{"PATH=" + bin}
-			out, err := check.CombinedOutput()
+			out, err := m.run("check-microk8s")
 			if c.want == "" {
-				assert.NoError(t, err, "%s", out)
+				assert.NoError(t, err, out)
 				return
 			}
 			assert.Error(t, err)
-			assert.Contains(t, string(out), c.want)
+			assert.Contains(t, out, c.want)
 		})
 	}
 }
