@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/gateway-tls/gateway-tls/internal/leader"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
 )
@@ -75,14 +76,14 @@ func (r *run) reconcile(ctx context.Context) error {
 	}
 	r.config = given.parse()
 
-	leader, err := r.hook.IsLeader(ctx)
+	leads, err := r.hook.IsLeader(ctx)
 	if err != nil {
 		return err
 	}
-	if !leader {
+	if !leads {
 		return r.standBy(ctx, juju.Active("standby: the leader manages the gateway"))
 	}
-	r.note(r.announceLeader(ctx))
+	r.note(leader.Announce(ctx, r.hook, peersEndpoint))
 	started, err := r.hook.Started(ctx)
 	if err != nil {
 		return err

@@ -8,21 +8,7 @@ import (
 	"github.com/gateway-tls/gateway-tls/lib/certtransfer"
 	"github.com/gateway-tls/gateway-tls/lib/gatewayinfo"
 	"github.com/gateway-tls/gateway-tls/lib/ingress"
-	"github.com/gateway-tls/gateway-tls/lib/juju"
 )
-
-// announceLeader wakes the other units. Juju tells a deposed leader nothing, so
-// it would go on showing the gateway's status as it last saw it.
-func (r *run) announceLeader(ctx context.Context) error {
-	if r.hook.Event.Kind != juju.LeaderElected {
-		return nil
-	}
-	peers, err := r.hook.Peers(ctx, peersEndpoint)
-	if err != nil || peers == nil {
-		return err
-	}
-	return peers.SetAppData(ctx, juju.Databag{"leader": string(r.hook.Unit)})
-}
 
 // publishCA sends the CA of every source, so that clients already trust a
 // standby certificate when it takes over.
