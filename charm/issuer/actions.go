@@ -41,7 +41,7 @@ func (i *issuer) runAction(ctx context.Context, action *juju.Action) error {
 	if action.Name == "get-ca-certificate" {
 		return i.getCACertificate(ctx, action)
 	}
-	if leader, err := i.hook.IsLeader(ctx); err != nil || !leader {
+	if leads, err := i.hook.IsLeader(ctx); err != nil || !leads {
 		return cmp.Or(err, mistaken("run this on the leader: juju run %s/leader %s", i.hook.Unit.App(), action.Name))
 	}
 	if err := i.observe(ctx); err != nil {

@@ -13,6 +13,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/gateway-tls/gateway-tls/internal/leader"
 	"github.com/gateway-tls/gateway-tls/lib/certtransfer"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
@@ -64,18 +65,19 @@ func (i *issuer) reconcile(ctx context.Context) error {
 	if err := i.loadState(ctx); err != nil {
 		return err
 	}
-	leader, err := i.hook.IsLeader(ctx)
+	leads, err := i.hook.IsLeader(ctx)
 	if err != nil {
 		return err
 	}
-	if !leader {
+	if !leads {
 		i.hook.Report(juju.Active("standing by; the leader signs"))
 		return i.sendRoots(ctx)
 	}
+	announceErr := leader.Announce(ctx, i.hook, peersEndpoint)
 	if err := i.observe(ctx); err != nil {
-		return errors.Join(err, i.sendRoots(ctx))
+		return errors.Join(announceErr, err, i.sendRoots(ctx))
 	}
-	return i.serve(ctx)
+	return errors.Join(announceErr, i.serve(ctx))
 }
 
 // observe reads what the leader works from.
@@ -108,7 +110,7 @@ func (i *issuer) serve(ctx context.Context) error {
 }
 
 func (i *issuer) publish(ctx context.Context) error {
-	if leader, err := i.hook.IsLeader(ctx); err != nil || !leader {
+	if leads, err := i.hook.IsLeader(ctx); err != nil || !leads {
 		return cmp.Or[error](err, juju.Waiting("this unit is no longer the leader; the new leader will finish"))
 	}
 	if err := i.saveState(ctx); err != nil {

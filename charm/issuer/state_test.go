@@ -45,6 +45,19 @@ func TestANewLeaderThatCannotReadTheCAMakesNoOther(t *testing.T) {
 	}
 }
 
+func TestADeposedLeaderStandsByAtOnce(t *testing.T) {
+	t.Parallel()
+	w := deploy(t, 2, nil)
+	w.settle()
+	deposed := w.issuer.Leader()
+	require.NoError(t, w.issuer.SetLeader(w.issuer.Units()[1]))
+	w.settle()
+	assert.Equal(t, "active: standing by; the leader signs", deposed.Info().Status.String())
+	for _, secret := range w.model.Secrets() {
+		assert.NotEqual(t, deposed.Name(), secret.Owner, "it has no alarm")
+	}
+}
+
 func TestTheFirstCASurvivesAHalfFailedCommit(t *testing.T) {
 	t.Parallel()
 	w := deploy(t, 1, nil)
@@ -54,7 +67,7 @@ func TestTheFirstCASurvivesAHalfFailedCommit(t *testing.T) {
 			require.NoError(t, unit.Resolve(len(w.keys()) > 0))
 		}
 	}
-	require.Empty(t, w.peers().AppData(w.issuer))
+	require.Empty(t, w.peers().AppData(w.issuer)["state"])
 	app, r := w.requirer("app"), w.request("a.test")
 	app.ask(r)
 	require.NoError(t, w.handshake([]*x509.Certificate{w.root()}, app.chain(r), r.key))
