@@ -7,12 +7,13 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/juju/errors"
 )
 
 // Action is a running action, found in [Event]. An error that the [Charm]
-// returns becomes the action's failure message.
+// returns becomes the action's failure message, unless it is an [Active] status.
 type Action struct {
 	Name string
 	// ID is the task's id.
@@ -40,38 +41,46 @@ func (a *Action) Params(ctx context.Context, into any) error {
 //
 // Results travel as arguments and stay on the controller: put no secret there.
 func (a *Action) SetResults(ctx context.Context, results any) error {
-	encoded, err := json.Marshal(results)
+	encoded, err := plainJSON(results)
 	if err != nil {
 		return fmt.Errorf("cannot encode the action's results: %w", err)
 	}
 	if !bytes.HasPrefix(encoded, []byte("{")) {
 		return errors.NotValidf("action results of type %T", results)
 	}
-	pairs := flatten("", encoded)
-	if len(pairs) == 0 {
+	flat := map[string]string{}
+	flatten(flat, "", encoded)
+	if len(flat) == 0 {
 		return nil
 	}
-	return a.hook.do(ctx, "set the action's results", "action-set", append([]string{"--"}, pairs...)...)
+	args := []string{"--"}
+	for _, key := range slices.Sorted(maps.Keys(flat)) {
+		// Juju checks the keys too, but would take the rest of this one for a value.
+		if strings.Contains(key, "=") {
+			return errors.NotValidf("action result key %q", key)
+		}
+		args = append(args, argument(key+"="+flat[key]))
+	}
+	return a.hook.do(ctx, "set the action's results", "action-set", args...)
 }
 
-// flatten turns JSON into action-set's dotted "key=value" arguments.
-func flatten(key string, value json.RawMessage) []string {
+// flatten adds JSON to flat under action-set's dotted keys.
+func flatten(flat map[string]string, key string, value json.RawMessage) {
 	var members map[string]json.RawMessage
 	if json.Unmarshal(value, &members) == nil { // an object, or null
 		if key != "" {
 			key += "."
 		}
-		var pairs []string
-		for _, name := range slices.Sorted(maps.Keys(members)) {
-			pairs = append(pairs, flatten(key+name, members[name])...)
+		for name, member := range members {
+			flatten(flat, key+name, member)
 		}
-		return pairs
+		return
 	}
 	var text string
 	if json.Unmarshal(value, &text) != nil {
 		text = string(value)
 	}
-	return []string{key + "=" + argument(text)}
+	flat[key] = text
 }
 
 // Log shows a progress message to the operator at once.

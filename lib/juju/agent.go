@@ -2,6 +2,7 @@ package juju
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -34,8 +35,8 @@ type Call struct {
 }
 
 // ToolError is a hook tool's refusal. It matches [errors.NotFound],
-// [errors.Forbidden] or [errors.NotValid] of github.com/juju/errors when the
-// message says so.
+// [errors.Forbidden], [errors.NotValid] or [errors.AlreadyExists] of
+// github.com/juju/errors when the message says so.
 type ToolError struct {
 	Tool string
 	// Code is the exit status: 2 for a bad argument, 1 for a failure.
@@ -51,11 +52,25 @@ func (e *ToolError) Is(target error) bool {
 	switch target {
 	case errors.NotFound:
 		// A missing secret backend says nothing about the secret.
-		return strings.Contains(e.Message, "not found") && !strings.Contains(e.Message, `backend "`)
+		return e.says("not found") && !e.says("backend")
 	case errors.Forbidden:
-		return strings.Contains(e.Message, "permission denied") || strings.Contains(e.Message, "not the leader")
+		return e.says("permission denied") || e.says("not the leader")
 	case errors.NotValid:
-		return strings.Contains(e.Message, "not valid") || strings.Contains(e.Message, "too large")
+		return e.says("not valid") || e.says("too large")
+	case errors.AlreadyExists:
+		return e.says("already exists")
+	}
+	return false
+}
+
+// says looks for words outside quotation marks. Inside them Juju repeats the
+// charm's own text, such as a label.
+func (e *ToolError) says(words string) bool {
+	unescaped := strings.NewReplacer(`\\`, "", `\"`, "").Replace(e.Message)
+	for i, part := range strings.Split(unescaped, `"`) {
+		if i%2 == 0 && strings.Contains(part, words) {
+			return true
+		}
 	}
 	return false
 }
@@ -101,7 +116,7 @@ func (unitAgent) Call(ctx context.Context, call Call) ([]byte, error) {
 		return nil, fmt.Errorf("%s did not answer: %w", call.Tool, ctx.Err())
 	case errors.As(err, &exit):
 		message := strings.TrimPrefix(strings.TrimSpace(stderr.String()), "ERROR ")
-		return nil, &ToolError{Tool: call.Tool, Code: exit.ExitCode(), Message: message}
+		return nil, &ToolError{Tool: call.Tool, Code: exit.ExitCode(), Message: cmp.Or(message, exit.Error())}
 	}
 	return nil, fmt.Errorf("cannot run %s: %w", call.Tool, err)
 }

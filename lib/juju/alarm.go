@@ -15,12 +15,17 @@ type alarm struct{ unit, leader time.Time }
 // hour, and a fifth more of jitter.
 const updateStatusHorizon = 75 * time.Minute
 
+// farFuture is beyond any alarm worth setting. A certificate that never expires
+// names the last second of 9999, and Juju can parse nothing later.
+const farFuture = 100 * 365 * 24 * time.Hour
+
 // WakeAt asks for an [Alarm] event on this unit at t. Like status it is
 // collected: the earliest time asked for in a hook replaces the alarm, and a
 // hook that asks for none cancels it. The zero time is ignored.
 //
 // The event may come up to a minute early, or late, so decide by [Hook.Now].
-// The alarm is the expiry of a unit-owned secret with fixed content.
+// The alarm is the expiry of a unit-owned secret with fixed content, labelled
+// "alarm-" and the unit's number.
 func (h *Hook) WakeAt(t time.Time) { h.alarm.unit = earliest(h.alarm.unit, t) }
 
 // WakeLeaderAt is [Hook.WakeAt] if this unit is the leader, and otherwise does
@@ -58,7 +63,7 @@ func (h *Hook) setAlarm(ctx context.Context) error {
 			at = h.alarm.unit
 		}
 	}
-	if at.IsZero() {
+	if at.IsZero() || at.Sub(now) > farFuture {
 		return h.RemoveSecret(ctx, h.alarmLabel())
 	}
 
@@ -86,10 +91,14 @@ func (h *Hook) setAlarm(ctx context.Context) error {
 }
 
 func (h *Hook) addAlarm(ctx context.Context, at time.Time) error {
+	h.forget("goal-state") // the unit may have begun to leave during this hook
 	if leaving, err := h.Leaving(ctx); err != nil || leaving {
 		return err
 	}
 	metadata := SecretMetadata{Label: h.alarmLabel(), Description: "Its expiry wakes the charm.", Expiry: at}
 	_, err := h.AddSecret(ctx, UnitOwned, metadata, SecretContent{"version": "1"})
+	if errors.Is(err, errLeaving) {
+		return nil
+	}
 	return err
 }

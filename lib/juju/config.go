@@ -4,8 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/juju/errors"
 )
@@ -23,19 +21,12 @@ func (h *Hook) Config(ctx context.Context, into any) error {
 	if err != nil {
 		return err
 	}
-	var refusal error
-	for _, name := range slices.Sorted(maps.Keys(options)) {
-		// One at a time, because a field's own error does not say which it is.
-		option, err := json.Marshal(map[string]json.RawMessage{name: options[name]})
-		if err == nil {
-			err = json.Unmarshal(option, into)
-		}
-		if errors.HasType[*json.InvalidUnmarshalError](err) {
-			return fmt.Errorf("cannot decode the configuration: %w", err)
-		}
-		if err != nil && refusal == nil {
-			refusal = errors.WithType(Blocked("option %s: %v; correct it with juju config", name, err), errors.NotValid)
-		}
+	name, err := fill(into, options)
+	switch {
+	case err == nil:
+		return nil
+	case name == "":
+		return fmt.Errorf("cannot decode the configuration: %w", err)
 	}
-	return refusal
+	return errors.WithType(Blocked("option %s: %v; correct it with juju config", name, err), errors.NotValid)
 }

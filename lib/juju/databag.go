@@ -4,11 +4,51 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+
+	"github.com/juju/errors"
 )
 
 // Databag is one side's data on a relation. Juju stores no empty values:
 // writing one deletes the key.
 type Databag map[string]string
+
+// EncodeDatabag makes a databag from a struct in the usual form of a relation
+// interface: one key for each field, named by its json tag and holding its JSON.
+// A field that encodes as null deletes its key.
+func EncodeDatabag(value any) (Databag, error) {
+	encoded, err := plainJSON(value)
+	if err != nil {
+		return nil, fmt.Errorf("cannot encode a databag: %w", err)
+	}
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(encoded, &fields) != nil {
+		return nil, errors.NotValidf("databag of type %T", value)
+	}
+	data := Databag{}
+	for key, field := range fields {
+		if data[key] = string(field); data[key] == "null" {
+			data[key] = ""
+		}
+	}
+	return data, nil
+}
+
+// Decode undoes [EncodeDatabag], filling the struct that into points to. Keys
+// without a field, such as Juju's own addresses, are ignored. If a field refuses
+// its value the others are still filled, and the error matches NotValid.
+func (d Databag) Decode(into any) error {
+	fields := map[string]json.RawMessage{}
+	for key, value := range d {
+		if fields[key] = json.RawMessage(value); !json.Valid(fields[key]) {
+			fields[key], _ = json.Marshal(value) // plain text; cannot fail
+		}
+	}
+	key, err := fill(into, fields)
+	if err != nil && key != "" {
+		return errors.WithType(fmt.Errorf("cannot decode key %q: %w", key, err), errors.NotValid)
+	}
+	return err
+}
 
 // ownBag is a databag that this unit may write: what Juju holds, and what the
 // hook has made of it.
@@ -42,19 +82,4 @@ func (b *ownBag) changes() Databag {
 		}
 	}
 	return changes
-}
-
-// toolFile encodes values for a hook tool's --file. Juju reads that as YAML,
-// which takes JSON except for a few raw characters that it rejects or alters.
-func toolFile(values map[string]string) []byte {
-	encoded, _ := json.Marshal(values) // cannot fail for strings
-	file := make([]byte, 0, len(encoded))
-	for _, r := range string(encoded) {
-		if r >= 0x7f && r <= 0x9f || r == 0xfeff || r == 0xfffe || r == 0xffff {
-			file = fmt.Appendf(file, `\u%04x`, r)
-		} else {
-			file = append(file, string(r)...)
-		}
-	}
-	return file
 }

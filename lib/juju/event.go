@@ -99,7 +99,7 @@ func readEvent(h *Hook) Event {
 	switch {
 	case folder == "actions":
 		return Event{Kind: ActionRun, Name: name, Action: &Action{Name: name, ID: env("JUJU_ACTION_UUID"), hook: h}}
-	case name == "":
+	case name == "", Kind(name) == ActionRun: // no hook has that name
 		return Event{Kind: Exec}
 	}
 
@@ -108,9 +108,9 @@ func readEvent(h *Hook) Event {
 	// hold hyphens of its own.
 	prefixed := func(kinds ...Kind) (prefix string, ok bool) {
 		for _, kind := range kinds {
-			if prefix, ok := strings.CutSuffix(name, "-"+string(kind)); ok {
+			if prefix, ok := strings.CutSuffix("-"+name, "-"+string(kind)); ok {
 				event.Kind = kind
-				return prefix, true
+				return strings.TrimPrefix(prefix, "-"), true
 			}
 		}
 		return "", false

@@ -55,6 +55,12 @@ func (g GoalState) PlannedUnits() int {
 	return count
 }
 
+// leaving reports whether a unit is dying, or dead and so left out.
+func (g GoalState) leaving(unit Unit) bool {
+	goal, listed := g.Units[unit]
+	return !listed || goal.dying()
+}
+
 // relationCount counts the relations in force on an endpoint.
 func (g GoalState) relationCount(endpoint string) int {
 	count := 0

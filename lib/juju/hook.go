@@ -5,6 +5,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
+	"maps"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -84,6 +87,25 @@ func (h *Hook) Now() time.Time { return h.agent.Now() }
 // meanwhile, so for more than a few seconds use [Hook.WakeAt].
 func (h *Hook) Sleep(ctx context.Context, d time.Duration) error { return h.agent.Sleep(ctx, d) }
 
+// JujuAtLeast reports whether the agent is that release of Juju or a later one.
+// A beta counts as the release that it leads to.
+func (h *Hook) JujuAtLeast(major, minor, patch int) bool {
+	release, _, _ := strings.Cut(h.JujuVersion, "-")
+	have := make([]int, 3)
+	for i, part := range strings.Split(release, ".") {
+		if i < len(have) {
+			have[i], _ = strconv.Atoi(part) // 0 if it is no number
+		}
+	}
+	return slices.Compare(have, []int{major, minor, patch}) >= 0
+}
+
+// Reboot asks Juju to reboot the machine once the hook has succeeded. It is
+// refused in an action and on Kubernetes.
+func (h *Hook) Reboot(ctx context.Context) error {
+	return h.do(ctx, "ask for a reboot", "juju-reboot")
+}
+
 // Getenv returns a variable of the hook's environment, such as JUJU_CHARM_DIR
 // or JUJU_CHARM_HTTPS_PROXY.
 func (h *Hook) Getenv(name string) string { return h.agent.Getenv(name) }
@@ -115,6 +137,11 @@ func (h *Hook) askOnce(ctx context.Context, tool string, args ...string) answer 
 		h.answers[key] = known
 	}
 	return known
+}
+
+// forget drops a tool's answers, so that [Hook.askOnce] asks again.
+func (h *Hook) forget(tool string) {
+	maps.DeleteFunc(h.answers, func(key string, _ answer) bool { return strings.HasPrefix(key, tool+"\x00") })
 }
 
 // decode parses an answer. what completes "cannot read ...".

@@ -61,16 +61,12 @@ func (h *Hook) Leaving(ctx context.Context) (bool, error) {
 		return false, nil // a dying unit gets none
 	}
 	goal, err := h.GoalState(ctx)
-	if err != nil {
-		return false, err
-	}
-	own, listed := goal.Units[h.Unit]
-	return !listed || own.dying(), nil
+	return err == nil && goal.leaving(h.Unit), err
 }
 
 // RelationEnded reports whether a relation is over for the whole application:
 // removed, by force or not, or suspended. Only then may what belongs to it be
-// deleted.
+// deleted. Do not ask it of a peer relation, which lasts as long as the application.
 //
 // It is false for a relation in [Hook.Relations], and also where this unit
 // cannot judge: it is leaving, it has not started, or it is behind the

@@ -4,10 +4,11 @@ import (
 	"bytes"
 	"context"
 	"log/slog"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
+	"unicode/utf8"
 )
 
 // maxArgument stays under Linux's 128 KiB limit on one argument.
@@ -27,15 +28,7 @@ type logSink struct {
 }
 
 func newLogHandler(sink *logSink) logHandler {
-	return logHandler{sink: sink, Handler: slog.NewTextHandler(&sink.attrs, &slog.HandlerOptions{
-		Level: slog.LevelDebug,
-		ReplaceAttr: func(groups []string, attr slog.Attr) slog.Attr {
-			if len(groups) == 0 && (attr.Key == slog.TimeKey || attr.Key == slog.LevelKey || attr.Key == slog.MessageKey) {
-				return slog.Attr{}
-			}
-			return attr
-		},
-	})}
+	return logHandler{sink: sink, Handler: slog.NewTextHandler(&sink.attrs, &slog.HandlerOptions{Level: slog.LevelDebug})}
 }
 
 func (l logHandler) WithAttrs(attrs []slog.Attr) slog.Handler {
@@ -51,15 +44,27 @@ func (l logHandler) Handle(ctx context.Context, record slog.Record) error {
 	defer l.sink.mu.Unlock()
 	l.sink.used.Store(true)
 	l.sink.attrs.Reset()
-	if err := l.Handler.Handle(ctx, record); err != nil {
+	bare := slog.NewRecord(time.Time{}, slog.LevelInfo, "", 0)
+	record.Attrs(func(attr slog.Attr) bool {
+		bare.AddAttrs(attr)
+		return true
+	})
+	if err := l.Handler.Handle(ctx, bare); err != nil {
 		return err
 	}
-	line := argument(strings.TrimSpace(record.Message + " " + l.sink.attrs.String()))
-	for part := range slices.Chunk([]byte(line), maxArgument) {
-		call := Call{Tool: "juju-log", Args: []string{"--log-level", logLevel(record.Level), "--", string(part)}}
+	attrs := strings.TrimPrefix(l.sink.attrs.String(), `level=INFO msg=""`)
+	// A record often tells of the very context that has just ended.
+	ctx = context.WithoutCancel(ctx)
+	for line := argument(strings.TrimSpace(record.Message + attrs)); line != ""; {
+		size := min(len(line), maxArgument)
+		for size < len(line) && !utf8.RuneStart(line[size]) {
+			size--
+		}
+		call := Call{Tool: "juju-log", Args: []string{"--log-level", logLevel(record.Level), "--", line[:size]}}
 		if _, err := l.sink.agent.Call(ctx, call); err != nil {
 			return err
 		}
+		line = line[size:]
 	}
 	return nil
 }
@@ -75,6 +80,3 @@ func logLevel(level slog.Level) string {
 	}
 	return "DEBUG"
 }
-
-// argument replaces the one byte that a process's argument cannot hold.
-func argument(text string) string { return strings.ReplaceAll(text, "\x00", "\uFFFD") }

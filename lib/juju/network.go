@@ -1,6 +1,7 @@
 package juju
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -29,11 +30,9 @@ type Port struct {
 
 // String returns the form that Juju uses, such as "443/tcp".
 func (p Port) String() string {
-	switch {
-	case p.Protocol == ICMP:
+	p.Protocol = cmp.Or(Protocol(strings.ToLower(string(p.Protocol))), TCP)
+	if p.Protocol == ICMP {
 		return string(ICMP)
-	case p.Protocol == "":
-		p.Protocol = TCP
 	}
 	if p.Last > p.Number {
 		return fmt.Sprintf("%d-%d/%s", p.Number, p.Last, p.Protocol)
@@ -76,26 +75,31 @@ func (h *Hook) SetPorts(ctx context.Context, ports ...Port) error {
 	for i, port := range ports {
 		wanted[i] = parsePort(port.String())
 	}
-	// change calls verb-port for those of these that are not among those.
-	change := func(verb string, these, those []Port) error {
-		for _, port := range these {
-			if slices.Contains(those, port) {
-				continue
-			}
-			if _, err := h.write(ctx, verb+" port "+port.String(), Call{Tool: verb + "-port", Args: []string{"--", port.String()}}); err != nil {
-				return err
-			}
+	h.ports = append([]Port{}, open...)
+	for _, port := range open {
+		if slices.Contains(wanted, port) {
+			continue
 		}
-		return nil
+		if err := h.changePort(ctx, "close", port); err != nil {
+			return err
+		}
+		h.ports = slices.DeleteFunc(h.ports, func(p Port) bool { return p == port })
 	}
-	if err := change("close", open, wanted); err != nil {
-		return err
+	for _, port := range wanted {
+		if slices.Contains(h.ports, port) {
+			continue
+		}
+		if err := h.changePort(ctx, "open", port); err != nil {
+			return err
+		}
+		h.ports = append(h.ports, port)
 	}
-	if err := change("open", wanted, open); err != nil {
-		return err
-	}
-	h.ports = wanted
 	return nil
+}
+
+func (h *Hook) changePort(ctx context.Context, verb string, port Port) error {
+	_, err := h.write(ctx, verb+" port "+port.String(), Call{Tool: verb + "-port", Args: []string{"--", port.String()}})
+	return err
 }
 
 // Network says how a unit is reached on one endpoint. Addresses may be host

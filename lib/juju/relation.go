@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"strings"
 
 	"github.com/juju/errors"
 )
@@ -43,7 +42,7 @@ func relationGone(err error) bool {
 	if !ok {
 		return false
 	}
-	return strings.Contains(refusal.Message, "permission denied") || strings.Contains(refusal.Message, "relation not found")
+	return refusal.says("permission denied") || refusal.says("relation not found")
 }
 
 // RemoteAppData returns the remote application's databag.
@@ -78,13 +77,13 @@ func (r *Relation) UnitData(ctx context.Context) (Databag, error) {
 }
 
 // SetUnitData merges data into this unit's databag. An empty value deletes its
-// key. Whatever differs at the end of the hook is written, in one call.
+// key. Whatever differs at the end of the hook is written, in one call. Text
+// that is not UTF-8 gives NotValid.
 func (r *Relation) SetUnitData(ctx context.Context, data Databag) error {
 	if err := r.loadUnit(ctx); err != nil {
 		return err
 	}
-	r.unit.merge(data)
-	return nil
+	return r.merge(r.unit, data)
 }
 
 // AppData returns this application's databag, with this hook's changes. Except
@@ -110,7 +109,14 @@ func (r *Relation) SetAppData(ctx context.Context, data Databag) error {
 	if err := r.loadApp(ctx); err != nil {
 		return err
 	}
-	r.app.merge(data)
+	return r.merge(r.app, data)
+}
+
+func (r *Relation) merge(bag *ownBag, data Databag) error {
+	if err := checkText(data); err != nil {
+		return fmt.Errorf("cannot write to %s: %w", r, err)
+	}
+	bag.merge(data)
 	return nil
 }
 

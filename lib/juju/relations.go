@@ -1,7 +1,9 @@
 package juju
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -66,13 +68,15 @@ func (h *Hook) endpoint(ctx context.Context, name, remoteApp string) (*endpoint,
 	}
 	ids := make([]RelationID, len(listed))
 	for i, text := range listed {
-		ids[i] = parseRelationID(text)
+		if ids[i] = parseRelationID(text); ids[i] < 0 {
+			return nil, &readError{fmt.Errorf("cannot read the relations on %s: %q is no relation id", name, text)}
+		}
 	}
 	slices.Sort(ids)
 
 	known := &endpoint{}
 	event := h.Event.Relation
-	if h.Event.Kind == RelationBroken && event.Endpoint == name {
+	if h.endsRelation(name, ids) {
 		known.ended = append(known.ended, event.ID)
 	}
 	for _, id := range ids {
@@ -81,7 +85,7 @@ func (h *Hook) endpoint(ctx context.Context, name, remoteApp string) (*endpoint,
 		}
 		relation := &Relation{ID: id, Endpoint: name, RemoteApp: remoteApp, hook: h}
 		if event != nil && event.ID == id {
-			relation.RemoteApp = event.RemoteApp
+			relation.RemoteApp = cmp.Or(remoteApp, event.RemoteApp)
 		}
 		if relation.probe(ctx) {
 			known.live = append(known.live, relation)
@@ -91,6 +95,18 @@ func (h *Hook) endpoint(ctx context.Context, name, remoteApp string) (*endpoint,
 	}
 	h.endpoints[name] = known
 	return known, nil
+}
+
+// endsRelation reports whether the event's relation is on this endpoint and over
+// for this unit.
+func (h *Hook) endsRelation(endpoint string, listed []RelationID) bool {
+	event := h.Event.Relation
+	if event == nil || event.Endpoint != endpoint {
+		return false
+	}
+	// Later releases stop listing a dying relation in its last departed hook.
+	hidden := h.Event.Kind == RelationDeparted && !slices.Contains(listed, event.ID)
+	return hidden || h.Event.Kind == RelationBroken
 }
 
 func (h *Hook) flushRelations(ctx context.Context) error {

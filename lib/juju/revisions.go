@@ -17,8 +17,8 @@ type revision struct {
 	Number int      `json:"number"`
 }
 
-// revisionLog works around two traits of Juju. A hook can carry only one
-// operation for each secret, so a removal may have to wait. And removing a
+// revisionLog works around two traits of Juju. Removing a revision cancels the
+// hook's other changes to that secret, so it may have to wait. And removing a
 // revision twice fails the hook for good, yet secret-remove can come twice and
 // no tool says whether a revision exists.
 //
@@ -40,6 +40,8 @@ func (h *Hook) pruneRevisions(ctx context.Context) error {
 	var log revisionLog
 	if data, err := os.ReadFile(path); err == nil {
 		_ = json.Unmarshal(data, &log) // a damaged hint is no hint
+		// To secret-remove, revision 0 is the whole secret.
+		log.Owed = slices.DeleteFunc(log.Owed, func(r revision) bool { return r.Number < 1 })
 	}
 	if event := h.Event.Secret; h.Event.Kind == SecretRemove && event.Revision > 0 {
 		obsolete := revision{h.secretURI(event.ID), event.Revision}
@@ -53,8 +55,7 @@ func (h *Hook) pruneRevisions(ctx context.Context) error {
 
 	var later, now []revision
 	for _, owed := range log.Owed {
-		_, updated := h.secrets.updates[owed.Secret.key()]
-		busy := updated || slices.ContainsFunc(now, func(r revision) bool { return r.Secret == owed.Secret })
+		busy := h.secrets.pending[owed.Secret.key()] || slices.ContainsFunc(now, func(r revision) bool { return r.Secret == owed.Secret })
 		switch _, err := h.managedSecret(ctx, owed.Secret); {
 		case errors.Is(err, errors.NotFound): // gone, or now another leader's
 		case err != nil || busy:

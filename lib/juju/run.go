@@ -38,9 +38,9 @@ func Run(ctx context.Context, agent Agent, charm Charm) error {
 		func(ctx context.Context) error { return charm(ctx, h) },
 		h.flushRelations,
 		h.flushState,
-		h.pruneRevisions,
 		h.setAlarm,
 		h.setStatus,
+		h.pruneRevisions, // last, because a hook that fails after it does not try again
 	} {
 		if err := h.conclude(ctx, step(ctx)); err != nil {
 			return err
@@ -49,35 +49,51 @@ func Run(ctx context.Context, agent Agent, charm Charm) error {
 	return nil
 }
 
-// conclude deals with the error of one step of a hook. In an action every error
-// is also the action's failure.
+// conclude deals with the error of one step of a hook. It turns what must not
+// fail the hook into status, and returns the rest. In an action anything but an
+// active status is also the action's failure.
 func (h *Hook) conclude(ctx context.Context, err error) error {
-	if action := h.Event.Action; action != nil && err != nil {
-		if failure := action.Fail(ctx, "%v", err); failure != nil {
-			return fmt.Errorf("%w; %w", err, failure)
+	var fatal error
+	troubled := false
+	for _, cause := range causes(err) {
+		status, isStatus := errors.AsType[Status](cause)
+		switch {
+		case isStatus:
+			h.Report(status)
+		case errors.HasType[*readError](cause):
+			h.Report(Waiting("%v; will try again", cause))
+			h.WakeAt(h.Now().Add(readRetry))
+		default:
+			fatal = stderrors.Join(fatal, cause)
 		}
+		troubled = troubled || status.Level != LevelActive
 	}
-	return h.absorb(err)
+	if action := h.Event.Action; action != nil && troubled {
+		return stderrors.Join(fatal, action.Fail(ctx, "%v", err))
+	}
+	if fatal != nil {
+		return err // with whatever the charm wrapped around its causes
+	}
+	return nil
 }
 
-// absorb turns the errors that must not fail a hook into status, and returns
-// the rest. Of joined errors each is judged alone, so that none hides another.
-func (h *Hook) absorb(err error) error {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok {
-		var fatal error
-		for _, member := range joined.Unwrap() {
-			fatal = stderrors.Join(fatal, h.absorb(member))
+// causes splits joined errors, however deeply wrapped, so that none hides
+// another.
+func causes(err error) []error {
+	for inner := err; inner != nil; inner = stderrors.Unwrap(inner) {
+		switch inner := inner.(type) { //nolint:errorlint // this loop is the unwrapping
+		case *readError:
+			return []error{err}
+		case interface{ Unwrap() []error }:
+			var all []error
+			for _, member := range inner.Unwrap() {
+				all = append(all, causes(member)...)
+			}
+			return all
 		}
-		return fatal
 	}
-	if status, ok := errors.AsType[Status](err); ok {
-		h.Report(status)
+	if err == nil {
 		return nil
 	}
-	if errors.HasType[*readError](err) {
-		h.Report(Waiting("%v; will try again", err))
-		h.WakeAt(h.Now().Add(readRetry))
-		return nil
-	}
-	return err
+	return []error{err}
 }

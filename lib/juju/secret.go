@@ -97,6 +97,8 @@ type SecretInfo struct {
 	Owner Owner
 	// Revision is the latest one that has been committed.
 	Revision int
+	// NextRotation is when Juju will next send secret-rotate, or zero.
+	NextRotation time.Time
 	SecretMetadata
 }
 
@@ -105,11 +107,20 @@ type secretCache struct {
 	// written is this hook's new content; nil for a secret that it removed.
 	written map[string]SecretContent
 	info    map[string]SecretInfo
+
+	// The rest is by id alone.
+
+	access  map[string][]access
 	updates map[string]secretUpdate
+	// pending marks the secrets with an update, grant or revocation to commit.
+	pending map[string]bool
 }
 
 func newSecretCache() secretCache {
-	return secretCache{written: map[string]SecretContent{}, info: map[string]SecretInfo{}, updates: map[string]secretUpdate{}}
+	return secretCache{
+		written: map[string]SecretContent{}, info: map[string]SecretInfo{},
+		access: map[string][]access{}, updates: map[string]secretUpdate{}, pending: map[string]bool{},
+	}
 }
 
 // Secret returns a secret's latest content, with this hook's changes, and
@@ -128,7 +139,19 @@ func (h *Hook) PeekSecret(ctx context.Context, ref SecretRef) (SecretContent, er
 // TrackedSecret returns the revision that this unit last took with
 // [Hook.Secret], or the latest if it has taken none.
 func (h *Hook) TrackedSecret(ctx context.Context, ref SecretRef) (SecretContent, error) {
+	if h.secrets.removed(ref) {
+		return nil, removedError(ref)
+	}
 	return decode[SecretContent](h.ask(ctx, "secret-get", ref.args()...), "secret "+ref.String())
+}
+
+// LabelSecret gives another's secret a label, by which this unit can read it and
+// know it in [SecretEvent]. It takes effect at once. An owner uses
+// [Hook.SetSecretMetadata] instead.
+func (h *Hook) LabelSecret(ctx context.Context, id SecretID, label SecretLabel) error {
+	h.forget("secret-get")
+	_, err := decode[SecretContent](h.ask(ctx, "secret-get", slices.Concat(label.args(), id.args())...), "secret "+id.String())
+	return err
 }
 
 func (h *Hook) secret(ctx context.Context, ref SecretRef, mode string) (SecretContent, error) {
@@ -148,32 +171,36 @@ func removedError(ref SecretRef) error {
 // SecretInfo describes a secret that this unit manages: its own, or on the
 // leader the application's. For any other the error matches NotFound.
 func (h *Hook) SecretInfo(ctx context.Context, ref SecretRef) (SecretInfo, error) {
-	if content, ok := h.secrets.written[ref.key()]; ok && content == nil {
+	if h.secrets.removed(ref) {
 		return SecretInfo{}, removedError(ref)
 	}
 	if info, ok := h.secrets.info[ref.key()]; ok {
 		return info, nil
 	}
 	found, err := decode[map[SecretID]struct {
-		Owner    string `json:"owner"`
-		Revision int    `json:"revision"`
+		Owner    string    `json:"owner"`
+		Revision int       `json:"revision"`
+		Rotates  time.Time `json:"rotates"`
+		Access   []access  `json:"access"`
 		SecretMetadata
 	}](h.askOnce(ctx, "secret-info-get", ref.args()...), "secret "+ref.String())
 	if err != nil {
 		return SecretInfo{}, err
 	}
 	for id, entry := range found {
-		info := SecretInfo{ID: h.secretURI(id), Revision: entry.Revision, SecretMetadata: entry.SecretMetadata}
+		info := SecretInfo{ID: h.secretURI(id), Revision: entry.Revision, NextRotation: entry.Rotates, SecretMetadata: entry.SecretMetadata}
 		if entry.Owner == "unit" {
 			info.Owner = UnitOwned
 		}
 		h.secrets.remember(info)
+		h.secrets.access[id.key()] = entry.Access
 		return info, nil
 	}
 	return SecretInfo{}, &readError{fmt.Errorf("cannot read secret %s: Juju's answer is empty", ref)}
 }
 
-// OwnedSecrets lists the secrets that this unit manages.
+// OwnedSecrets lists the secrets that this unit manages. That of [Hook.WakeAt]
+// is among them.
 func (h *Hook) OwnedSecrets(ctx context.Context) ([]SecretID, error) {
 	ids, err := decode[[]SecretID](h.ask(ctx, "secret-ids"), "the list of secrets")
 	for i, id := range ids {
@@ -187,6 +214,21 @@ func (h *Hook) OwnedSecrets(ctx context.Context) ([]SecretID, error) {
 // also works across models.
 func (h *Hook) secretURI(id SecretID) SecretID {
 	return SecretID("secret://" + h.Model.UUID + "/" + id.key())
+}
+
+func (c secretCache) removed(ref SecretRef) bool {
+	content, ok := c.written[ref.key()]
+	return ok && content == nil
+}
+
+// relabel moves what is known of a secret from its old label to the one in info.
+func (c secretCache) relabel(old SecretLabel, info SecretInfo) {
+	delete(c.info, old.key())
+	delete(c.written, old.key())
+	delete(c.written, info.Label.key())
+	if content, ok := c.written[info.ID.key()]; ok {
+		c.rememberContent(info, content)
+	}
 }
 
 func (c secretCache) remember(info SecretInfo) {

@@ -19,16 +19,29 @@ type secretUpdate struct {
 	content  SecretContent
 }
 
-// AddSecret creates a secret. Only the leader may create an [AppOwned] one,
-// and a unit that is leaving none. A label in use makes the hook fail when Juju
-// commits it, so look for the secret first.
+// errLeaving matches the refusal to create a secret for an owner that is going.
+const errLeaving = errors.ConstError("the owner is leaving")
+
+// AddSecret creates a secret. Only the leader may create an [AppOwned] one. A
+// label in use makes the hook fail when Juju commits it, so look for the secret
+// first.
+//
+// Juju would likewise fail the hook, and every retry, for an owner that is being
+// removed: this unit, or for the application all of its units. The error then
+// matches Forbidden and wraps a [Status], so a charm can simply return it.
 func (h *Hook) AddSecret(ctx context.Context, owner Owner, metadata SecretMetadata, content SecretContent) (SecretID, error) {
+	if len(content) == 0 {
+		return "", errors.NotValidf("empty content for a new secret")
+	}
 	ownerName := "unit"
 	if owner == AppOwned {
 		ownerName = "application"
 		if err := h.requireLeader(ctx, "add an application secret"); err != nil {
 			return "", err
 		}
+	}
+	if err := h.requireAlive(ctx, owner); err != nil {
+		return "", err
 	}
 	output, err := h.writeSecret(ctx, "add a secret", "secret-add", secretUpdate{metadata, content}, "--owner", ownerName)
 	if err != nil {
@@ -40,9 +53,27 @@ func (h *Hook) AddSecret(ctx context.Context, owner Owner, metadata SecretMetada
 	return info.ID, nil
 }
 
-// SetSecret replaces the whole content of a secret that this unit manages.
-// Unchanged content makes no new revision. Superseded revisions are removed
-// once nobody tracks them.
+// requireAlive asks the controller even in update-status, where [Hook.Leaving]
+// does not: a failed one is retried on a unit that has since begun to leave.
+func (h *Hook) requireAlive(ctx context.Context, owner Owner) error {
+	goal, err := h.GoalState(ctx)
+	if err != nil {
+		return err
+	}
+	if owner == UnitOwned && goal.leaving(h.Unit) || goal.PlannedUnits() == 0 {
+		return errors.WithType(errors.WithType(Maintenance("leaving"), errLeaving), errors.Forbidden)
+	}
+	return nil
+}
+
+// SetSecret replaces the whole content of a secret that this unit manages; one
+// that it can only read gives Forbidden. Unchanged content makes no new revision.
+//
+// A superseded revision is removed once nobody tracks it, and this unit does
+// until a later hook calls [Hook.Secret].
+//
+// A new revision has no expiry unless [Hook.SetSecretMetadata] gives it one in
+// the same hook, before or after.
 func (h *Hook) SetSecret(ctx context.Context, ref SecretRef, content SecretContent) error {
 	if len(content) == 0 {
 		return errors.NotValidf("empty content for secret %s", ref)
@@ -52,11 +83,16 @@ func (h *Hook) SetSecret(ctx context.Context, ref SecretRef, content SecretConte
 		return err
 	}
 	info, err := h.managedSecret(ctx, ref)
+	if errors.Is(err, errors.NotFound) {
+		// It has just been read, so it is not absent. Juju lists an application's
+		// secrets only to a unit that led when the hook began.
+		return &readError{errors.WithType(fmt.Errorf("cannot change secret %s: this unit does not manage it", ref), errors.Forbidden)}
+	}
 	if err != nil {
 		return err
 	}
 	update := h.secrets.updates[info.ID.key()]
-	update.content = maps.Clone(content)
+	update.content, info.Expiry = maps.Clone(content), update.metadata.Expiry
 	if err := h.updateSecret(ctx, info, update); err != nil {
 		return err
 	}
@@ -72,13 +108,21 @@ func (h *Hook) SetSecretMetadata(ctx context.Context, ref SecretRef, metadata Se
 		return err
 	}
 	update := h.secrets.updates[info.ID.key()]
-	merged := metadata.over(info.SecretMetadata)
-	// New content starts without an expiry, so even the old one is a change.
-	if update.content == nil && merged.equal(info.SecretMetadata) {
+	update.metadata = metadata.over(update.metadata)
+	old := info.SecretMetadata
+	if info.SecretMetadata = metadata.over(old); info.equal(old) {
+		h.secrets.updates[info.ID.key()] = update // for new content later in the hook
 		return nil
 	}
-	update.metadata, info.SecretMetadata = metadata.over(update.metadata), merged
-	return h.updateSecret(ctx, info, update)
+	if err := h.updateSecret(ctx, info, update); err != nil {
+		return err
+	}
+	if info.Label != old.Label {
+		h.secrets.relabel(old.Label, info)
+		h.forget("secret-get")
+		h.forget("secret-info-get")
+	}
+	return nil
 }
 
 // RemoveSecret removes a secret that this unit manages, with all its revisions.
@@ -98,38 +142,6 @@ func (h *Hook) RemoveSecret(ctx context.Context, ref SecretRef) error {
 	return nil
 }
 
-// GrantSecret lets the remote application read a secret that this unit manages,
-// for as long as the relation lasts. Given units, only they may.
-func (r *Relation) GrantSecret(ctx context.Context, ref SecretRef, units ...Unit) error {
-	return r.changeAccess(ctx, "grant", ref, units)
-}
-
-// RevokeSecret undoes [Relation.GrantSecret].
-func (r *Relation) RevokeSecret(ctx context.Context, ref SecretRef, units ...Unit) error {
-	return r.changeAccess(ctx, "revoke", ref, units)
-}
-
-func (r *Relation) changeAccess(ctx context.Context, verb string, ref SecretRef, units []Unit) error {
-	info, err := r.hook.managedSecret(ctx, ref)
-	if err != nil {
-		return err
-	}
-	if len(units) == 0 {
-		units = []Unit{""}
-	}
-	for _, unit := range units {
-		args := []string{"-r", r.String()}
-		if unit != "" {
-			args = append(args, "--unit="+string(unit))
-		}
-		call := Call{Tool: "secret-" + verb, Args: append(args, info.ID.args()...)}
-		if _, err := r.hook.write(ctx, verb+" secret "+ref.String(), call); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // managedSecret checks a write before it is made. Juju would accept one to a
 // secret that the unit does not manage, and fail the hook at commit.
 func (h *Hook) managedSecret(ctx context.Context, ref SecretRef) (SecretInfo, error) {
@@ -144,7 +156,7 @@ func (h *Hook) updateSecret(ctx context.Context, info SecretInfo, update secretU
 	if _, err := h.writeSecret(ctx, "update secret "+info.ID.String(), "secret-set", update, info.ID.args()...); err != nil {
 		return err
 	}
-	h.secrets.updates[info.ID.key()] = update
+	h.secrets.updates[info.ID.key()], h.secrets.pending[info.ID.key()] = update, true
 	h.secrets.remember(info)
 	return nil
 }
@@ -154,6 +166,9 @@ func (h *Hook) updateSecret(ctx context.Context, info SecretInfo, update secretU
 func (h *Hook) writeSecret(ctx context.Context, what, tool string, update secretUpdate, last ...string) ([]byte, error) {
 	args := update.metadata.flags()
 	if update.content != nil {
+		if err := checkText(update.content); err != nil {
+			return nil, fmt.Errorf("cannot %s: %w", what, err)
+		}
 		file, err := os.CreateTemp("", "juju-secret-")
 		if err != nil {
 			return nil, fmt.Errorf("cannot %s: %w", what, err)

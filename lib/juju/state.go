@@ -6,6 +6,15 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"unicode/utf8"
+
+	"github.com/juju/errors"
+)
+
+// Juju's limits, in bytes.
+const (
+	maxStateKey   = 256
+	maxStateValue = 64 << 10
 )
 
 // unitState is what the controller keeps for this unit.
@@ -39,13 +48,19 @@ func (h *Hook) LoadState(ctx context.Context, key string, into any) (found bool,
 	return true, nil
 }
 
-// SaveState stores value as JSON of up to 64 KiB. The controller keeps it for
-// this unit alone, through pod replacement and refresh. It is no place for
-// secrets. Keys that begin with "juju." are this package's.
+// SaveState stores value as JSON of up to 64 KiB; more gives NotValid. The
+// controller keeps it for this unit alone, through pod replacement and refresh.
+// It is no place for secrets. Keys that begin with "juju." are this package's.
 func (h *Hook) SaveState(ctx context.Context, key string, value any) error {
 	encoded, err := json.Marshal(value)
 	if err != nil {
 		return fmt.Errorf("cannot encode unit state %q: %w", key, err)
+	}
+	if key == "" || len(key) > maxStateKey || !utf8.ValidString(key) {
+		return errors.NotValidf("unit state key %q", key)
+	}
+	if len(encoded) > maxStateValue {
+		return errors.WithType(fmt.Errorf("cannot save unit state %q: %d bytes is over Juju's limit of %d", key, len(encoded), maxStateValue), errors.NotValid)
 	}
 	if err := h.readState(ctx); err != nil {
 		return err

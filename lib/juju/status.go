@@ -66,11 +66,26 @@ func (h *Hook) ReportApp(status ...Status) { h.appStatus = append(h.appStatus, s
 
 // CurrentStatus returns the status that this unit had when the hook began.
 func (h *Hook) CurrentStatus(ctx context.Context) (Status, error) {
+	got, err := decode[shownStatus](h.askOnce(ctx, "status-get", "--include-data"), "the unit's status")
+	return Status(got), err
+}
+
+// CurrentAppStatus is [Hook.CurrentStatus] for the application. Only the leader
+// may call it; others get Forbidden.
+func (h *Hook) CurrentAppStatus(ctx context.Context) (Status, error) {
+	if err := h.requireLeader(ctx, "read the application's status"); err != nil {
+		return Status{}, err
+	}
 	got, err := decode[struct {
-		Status  Level  `json:"status"`
-		Message string `json:"message"`
-	}](h.askOnce(ctx, "status-get", "--include-data"), "the unit's status")
-	return Status{got.Status, got.Message}, err
+		App shownStatus `json:"application-status"`
+	}](h.askOnce(ctx, "status-get", "--include-data", "--application"), "the application's status")
+	return Status(got.App), err
+}
+
+// shownStatus is a [Status] as status-get prints it.
+type shownStatus struct {
+	Level   Level  `json:"status"`
+	Message string `json:"message"`
 }
 
 // SetWorkloadVersion sets the version that juju status shows for the
