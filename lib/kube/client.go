@@ -94,10 +94,22 @@ type call struct {
 	request func(version string) *rest.Request
 }
 
+// checkNames refuses a name that would change what the request means: without
+// one, it is about every object of the kind.
+func (op call) checkNames() error {
+	if op.name == "" && op.verb != "list" || len(rest.IsValidPathSegmentName(op.name))+len(rest.IsValidPathSegmentName(op.namespace)) > 0 {
+		return errors.WithType(juju.Blocked("%q is not a valid name; configure another", op.kind.Ref(op.namespace, op.name)), errors.NotValid)
+	}
+	return nil
+}
+
 // send makes a call in the first version of its kind that the cluster serves.
 func (c *Client) send(ctx context.Context, op call) ([]byte, error) {
 	if c.outage != nil {
 		return nil, c.outage
+	}
+	if err := op.checkNames(); err != nil {
+		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.options.Timeout)
 	defer cancel()

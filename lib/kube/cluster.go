@@ -2,6 +2,8 @@ package kube
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"os"
@@ -24,13 +26,15 @@ const namespaceFile = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
 // the pod runs in.
 func FromEnvironment(h *juju.Hook) (*rest.Config, string, error) {
 	if paths := h.Getenv("KUBECONFIG"); paths != "" {
-		rules := &clientcmd.ClientConfigLoadingRules{Precedence: filepath.SplitList(paths)}
-		loaded, err := rules.Load()
+		config, err := loadKubeconfig(paths)
 		if err != nil {
-			return nil, "", err
+			return nil, "", fmt.Errorf("KUBECONFIG=%s: %w", paths, err)
 		}
-		config, err := clientcmd.NewDefaultClientConfig(*loaded, &clientcmd.ConfigOverrides{}).ClientConfig()
-		return config, h.Model.Name, err
+		return config, h.Model.Name, nil
+	}
+	// client-go looks at the process's environment, which in a test is not the hook's.
+	if h.Getenv("KUBERNETES_SERVICE_HOST") == "" {
+		return nil, "", errors.New("neither KUBERNETES_SERVICE_HOST nor KUBECONFIG is set")
 	}
 	config, err := rest.InClusterConfig()
 	if err != nil {
@@ -41,4 +45,16 @@ func FromEnvironment(h *juju.Hook) (*rest.Config, string, error) {
 	// The controller model's namespace is not its name.
 	mounted, _ := os.ReadFile(namespaceFile)
 	return config, cmp.Or(strings.TrimSpace(string(mounted)), h.Model.Name), nil
+}
+
+func loadKubeconfig(paths string) (*rest.Config, error) {
+	loaded, err := (&clientcmd.ClientConfigLoadingRules{Precedence: filepath.SplitList(paths)}).Load()
+	if err != nil {
+		return nil, err
+	}
+	config, err := clientcmd.NewDefaultClientConfig(*loaded, &clientcmd.ConfigOverrides{}).ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("no such file, or no current context in it")
+	}
+	return config, err
 }

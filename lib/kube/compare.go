@@ -22,7 +22,9 @@ func (d document) holds(want document, namedLists []string) bool {
 			held = document(live).holds(wanted, namedLists)
 		case []any:
 			live, _ := d[key].([]any)
-			held = reflect.DeepEqual(live, wanted) || slices.Contains(namedLists, key) && holdsEach(live, wanted, namedLists)
+			// The server drops an empty list.
+			held = len(live)+len(wanted) == 0 || reflect.DeepEqual(live, wanted) ||
+				slices.Contains(namedLists, key) && holdsEach(live, wanted, namedLists)
 		default:
 			held = d[key] == wanted
 		}

@@ -49,7 +49,7 @@ type Object struct {
 // ignored. New panics if content cannot be encoded.
 //
 // Spell out the server's defaults inside lists, or the object will look changed
-// in every hook.
+// in every hook. So will a Secret with stringData, which the server never returns.
 func (k Kind) New(namespace, name string, content any) Object {
 	body, err := json.Marshal(content)
 	if err != nil {

@@ -55,6 +55,14 @@ func (c *Client) fieldManager() string {
 	return labelValue(c.Namespace) + "/" + labelValue(c.hook.Unit.App())
 }
 
+// checkOwn refuses an object that this release of this application may not change.
+func (c *Client) checkOwn(object Object) error {
+	if !c.Owns(object) {
+		return foreign(object)
+	}
+	return c.checkFormat(object)
+}
+
 func (c *Client) checkFormat(object Object) error {
 	if written := object.Annotations[formatAnnotation]; written != "" && written != format && c.Owns(object) {
 		return juju.Blocked("%s was written in format %q by a newer release and is left alone; refresh to that release", object, written)

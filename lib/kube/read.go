@@ -15,6 +15,9 @@ import (
 // cluster-scoped kind. Only an error matching NotFound means that it is absent.
 func (c *Client) Get(ctx context.Context, kind Kind, namespace, name string) (Object, error) {
 	body, err := c.send(ctx, call{"read", kind, namespace, name, func(string) *rest.Request { return c.rest.Get() }})
+	if errors.Is(err, errors.NotFound) {
+		c.seen[kind.Ref(namespace, name)] = nil
+	}
 	if err != nil {
 		return Object{}, err
 	}

@@ -12,40 +12,56 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// Check gives the error that [Client.Apply] would give because the object is
-// someone else's or its kind is not served. It writes nothing, so a charm can
-// check all its objects before it changes one.
+// Check gives the error that [Client.Apply] would give, and changes nothing, so
+// a charm can check all its objects before it touches one. Where Apply would
+// write, Check asks the server for a dry run, which meets admission and quota.
 func (c *Client) Check(ctx context.Context, want Object) error {
-	if _, known := c.seen[want.Ref()]; !known {
-		if _, err := c.Get(ctx, want.Kind, want.Namespace, want.Name); errors.Is(err, errors.NotFound) {
-			c.seen[want.Ref()] = nil
-		} else if err != nil {
-			return err
-		}
+	patch, err := c.patchFor(ctx, want)
+	if err != nil || patch == nil {
+		return err
 	}
-	switch live := c.seen[want.Ref()]; {
-	case live == nil:
-		return nil
-	case !c.Owns(*live):
-		return foreign(*live)
-	default:
-		return c.checkFormat(*live)
-	}
+	_, err = c.sendPatch(ctx, want, patch, metav1.DryRunAll)
+	return err
 }
 
 // Apply makes the cluster's object match want, by server-side apply, and
 // returns it. If this hook has already read the object and it matches, Apply
 // makes no request. Fields that others have added are left as they are. An
 // object that someone else manages gives AlreadyExists.
+//
+// Of want's metadata only the names, labels and annotations are applied.
 func (c *Client) Apply(ctx context.Context, want Object) (Object, error) {
-	if err := c.Check(ctx, want); err != nil {
+	patch, err := c.patchFor(ctx, want)
+	if err != nil {
 		return Object{}, err
 	}
 	live := c.seen[want.Ref()]
+	if live != nil && live.DeletionTimestamp != nil {
+		c.Poll() // to make it again once it has gone
+	}
+	if patch == nil {
+		return *live, nil
+	}
+	body, err := c.sendPatch(ctx, want, patch, "")
+	if err != nil {
+		return Object{}, err
+	}
+	c.hook.Log.InfoContext(ctx, "applied "+want.String())
+	return c.receive(want.Kind, body)
+}
 
+// patchFor returns what to apply, or nil if the cluster's object matches.
+func (c *Client) patchFor(ctx context.Context, want Object) (document, error) {
+	live, err := c.ownOrAbsent(ctx, want)
+	if err != nil {
+		return nil, err
+	}
 	var fields, liveFields document
 	if err := want.Decode(&fields); err != nil {
-		return Object{}, err
+		return nil, err
+	}
+	if fields == nil {
+		fields = document{}
 	}
 	maps.DeleteFunc(fields, func(key string, _ any) bool {
 		return key == "apiVersion" || key == "kind" || key == "metadata" || key == "status"
@@ -53,21 +69,38 @@ func (c *Client) Apply(ctx context.Context, want Object) (Object, error) {
 	meta := c.stamp(want, fields)
 	if live != nil && live.Decode(&liveFields) == nil && liveFields.holds(fields, want.Kind.NamedLists) &&
 		includes(live.Labels, meta.Labels) && includes(live.Annotations, meta.Annotations) {
-		return *live, nil
+		return nil, nil
 	}
-
 	meta.Labels = labels.Merge(c.courtesyLabels(), meta.Labels)
 	fields["kind"], fields["metadata"] = want.Kind.Name, meta
-	body, err := c.send(ctx, call{"write", want.Kind, want.Namespace, want.Name, func(version string) *rest.Request {
-		fields["apiVersion"] = want.Kind.apiVersion(version)
-		patch, _ := json.Marshal(fields) // it was decoded from JSON
-		return c.rest.Patch(types.ApplyPatchType).Param("fieldManager", c.fieldManager()).Param("force", "true").Body(patch)
-	}})
-	if err != nil {
-		return Object{}, err
+	return fields, nil
+}
+
+// ownOrAbsent returns the cluster's object, or nil, if it is ours to write.
+func (c *Client) ownOrAbsent(ctx context.Context, want Object) (*Object, error) {
+	if _, known := c.seen[want.Ref()]; !known {
+		if _, err := c.Get(ctx, want.Kind, want.Namespace, want.Name); err != nil && !errors.Is(err, errors.NotFound) {
+			return nil, err
+		}
 	}
-	c.hook.Log.InfoContext(ctx, "applied "+want.String())
-	return c.receive(want.Kind, body)
+	live := c.seen[want.Ref()]
+	if live == nil {
+		return nil, nil
+	}
+	return live, c.checkOwn(*live)
+}
+
+// sendPatch applies a patch. dryRun is empty for a real write.
+func (c *Client) sendPatch(ctx context.Context, want Object, patch document, dryRun string) ([]byte, error) {
+	return c.send(ctx, call{"write", want.Kind, want.Namespace, want.Name, func(version string) *rest.Request {
+		patch["apiVersion"] = want.Kind.apiVersion(version)
+		body, _ := json.Marshal(patch) // it was decoded from JSON
+		request := c.rest.Patch(types.ApplyPatchType).Param("fieldManager", c.fieldManager()).Param("force", "true").Body(body)
+		if dryRun != "" {
+			request.Param("dryRun", dryRun)
+		}
+		return request
+	}})
 }
 
 // stamp returns the metadata to apply. Its digest reveals a field that is no
@@ -79,6 +112,7 @@ func (c *Client) stamp(want Object, fields document) metav1.ObjectMeta {
 		Labels:      labels.Merge(want.Labels, c.ownerLabels()),
 		Annotations: labels.Merge(want.Annotations, labels.Set{formatAnnotation: format}),
 	}
+	delete(meta.Annotations, digestAnnotation)                             // want may have been read from the cluster
 	whole, _ := json.Marshal([]any{meta.Labels, meta.Annotations, fields}) // it was decoded from JSON
 	meta.Annotations[digestAnnotation] = digest(whole)
 	return meta
@@ -87,8 +121,8 @@ func (c *Client) stamp(want Object, fields document) metav1.ObjectMeta {
 // Delete removes an object that this hook has read and this application
 // manages. One that is already gone, or going, is no error.
 func (c *Client) Delete(ctx context.Context, object Object) error {
-	if !c.Owns(object) {
-		return foreign(object)
+	if err := c.checkOwn(object); err != nil {
+		return err
 	}
 	if live, known := c.seen[object.Ref()]; known && live == nil || object.DeletionTimestamp != nil {
 		return nil
