@@ -16,13 +16,19 @@ type outcome struct {
 	statuses []juju.Status
 }
 
-func (p plan) apply(ctx context.Context, client *kube.Client) (outcome, error) {
-	result := outcome{routed: map[origin]bool{}}
+// check asks whether the cluster would take the plan's core, and changes nothing.
+func (p plan) check(ctx context.Context, client *kube.Client) error {
 	for _, object := range p.core {
 		if err := client.Check(ctx, object); err != nil {
-			return result, err
+			return err
 		}
 	}
+	return nil
+}
+
+func (p plan) apply(ctx context.Context, client *kube.Client) (outcome, error) {
+	result := outcome{routed: map[origin]bool{}}
+	rewritten := map[kube.Ref]bool{}
 	if err := deleteAll(ctx, client, p.withdraw); err != nil {
 		return result, err
 	}
@@ -34,14 +40,15 @@ func (p plan) apply(ctx context.Context, client *kube.Client) (outcome, error) {
 		status, refused := errors.AsType[juju.Status](err)
 		switch {
 		case err == nil:
-			result.routed[relationOrigin(route.relation)] = true
+			result.routed[relationOrigin(route.relation)], rewritten[route.object.Ref()] = true, true
 		case refused && status.Level == juju.LevelBlocked:
 			result.statuses = append(result.statuses, routeProblem(route.relation, status.Message))
 		default:
 			return result, err
 		}
 	}
-	if err := deleteAll(ctx, client, p.prune); err != nil {
+	stillPlain := p.plainRoutes.where(func(route kube.Object) bool { return !rewritten[route.Ref()] })
+	if err := deleteAll(ctx, client, append(stillPlain, p.prune...)); err != nil {
 		return result, err
 	}
 	return result, applyAll(ctx, client, p.finish)

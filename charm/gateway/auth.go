@@ -21,7 +21,7 @@ type guard struct {
 	statuses []juju.Status
 }
 
-func planAuth(f facts, on listeners) guard {
+func planAuth(f facts) guard {
 	l := f.entrance.layout
 	filters := f.cluster.owned.ofKind(envoyFilterKind)
 	service, o, obstacle := chooseAuth(f, filters)
@@ -45,10 +45,9 @@ func planAuth(f facts, on listeners) guard {
 		}
 		return result
 	}
-	wanted := sockets(routedPorts(l, on))
-	if len(wanted) == 0 {
-		wanted = sockets([]int32{l.HTTPSPort}) // ready for the certificate
-	}
+	// Both, even while one only redirects. Istio merges other Gateways' routes
+	// onto that port, and updates listeners before routes when TLS comes on.
+	wanted := sockets([]int32{l.HTTPPort, l.HTTPSPort})
 	filter := from(o, authFilter(f.app, l, service, wanted))
 	inPlace, _ := filters.find(filter.Ref())
 	_, selector, covered := parseAuthFilter(inPlace)

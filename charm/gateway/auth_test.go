@@ -82,13 +82,13 @@ func TestTheFilterIsOnThePodsSocket(t *testing.T) {
 	put(intstr.FromInt32(18080))
 	w.requirer("keeper", "ingress-auth").send(authRequest())
 	ref := envoyFilterKind.Ref("istio-system", "kubeflow-gateway-tls-authn-filter")
-	assert.Equal(t, []int32{18080}, w.filteredPorts(ref))
+	assert.Equal(t, []int32{8443, 18080}, w.filteredPorts(ref))
 	assert.Contains(t, w.spec(ref), "keeper.kubeflow.svc")
 	put(intstr.FromString("http2"))
 	assert.NotContains(t, w.spec(ref), "portNumber", "a named port could be any")
 }
 
-func TestTurningOnTLSKeepsEveryPortFiltered(t *testing.T) {
+func TestEveryPortIsFilteredAtEveryMoment(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, 1, nil)
 	w.requirer("keeper", "ingress-auth").send(authRequest())
@@ -98,9 +98,9 @@ func TestTurningOnTLSKeepsEveryPortFiltered(t *testing.T) {
 		assert.Subset(t, w.filteredPorts(filterRef), gateway.Spec.ports())
 	}
 	provider := w.secure()
-	assert.Equal(t, []int32{8443}, w.filteredPorts(filterRef), "the redirect needs no login")
+	w.configure(settings{"https-port": 9443})
+	assert.Equal(t, []int32{8080, 9443}, w.filteredPorts(filterRef))
 	provider.remove()
-	assert.Equal(t, []int32{8080}, w.filteredPorts(filterRef))
 }
 
 func TestWhereTheFilterCannotWorkTheGatewayIsClosed(t *testing.T) {

@@ -49,9 +49,10 @@ func (s istioServer) clashesWith(other istioServer) bool {
 		return false
 	}
 	protocol := strings.ToUpper(other.Port.Protocol)
-	if s.TLS == nil {
-		return !slices.Contains([]string{"HTTP", "HTTP2", "GRPC", "GRPC-WEB"}, protocol)
-	}
 	anyHost := slices.ContainsFunc(other.Hosts, func(host string) bool { return host == "*" || strings.HasSuffix(host, "/*") })
+	if s.TLS == nil {
+		takesOver := anyHost && other.TLS != nil && other.TLS.HTTPSRedirect
+		return takesOver || !slices.Contains([]string{"HTTP", "HTTP2", "GRPC", "GRPC-WEB"}, protocol)
+	}
 	return anyHost || protocol != "HTTPS" && protocol != "TLS"
 }

@@ -30,10 +30,12 @@ type options struct {
 type config struct {
 	problems []juju.Status
 
-	layout     layout
-	request    tlscerts.Request
-	userSecret juju.SecretID
-	timeout    time.Duration
+	layout layout
+	// layoutInvalid is whether the fault is among the layout's own options.
+	layoutInvalid bool
+	request       tlscerts.Request
+	userSecret    juju.SecretID
+	timeout       time.Duration
 
 	keystoreFormats  []keystore.Format
 	keystorePassword juju.SecretID
@@ -60,8 +62,10 @@ func check[In, Out any](c *checker, option string, parse func(In) (Out, error), 
 
 func (o options) parse() config {
 	var problems checker
+	l := o.layoutOptions.parse(&problems)
+	layoutInvalid := len(problems) > 0
 	c := config{
-		layout: o.layoutOptions.parse(&problems),
+		layout: l, layoutInvalid: layoutInvalid,
 		request: tlscerts.Request{
 			Names:   check(&problems, "csr-domain-name", func(text string) (pki.Names, error) { return pki.ParseNames(text) }, o.Names),
 			Subject: check(&problems, "csr-subject", pki.ParseSubject, o.Subject),

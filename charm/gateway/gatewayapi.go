@@ -1,16 +1,13 @@
 package gateway
 
 import (
-	"context"
 	"net/http"
 	"slices"
 
-	"github.com/juju/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/gateway-tls/gateway-tls/lib/ingress"
-	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
 )
 
@@ -69,11 +66,24 @@ func noNamespaces() *gatewayv1.RouteNamespaces {
 	}}
 }
 
+// apiGatewayOpenToAll reports whether a listener admits applications' routes.
+func apiGatewayOpenToAll(gateway kube.Object, name gatewayv1.SectionName) bool {
+	return slices.ContainsFunc(specOf[gatewayv1.GatewaySpec](gateway).Listeners, func(listener gatewayv1.Listener) bool {
+		return listener.Name == name && admitted(listener) == gatewayv1.NamespacesFromAll
+	})
+}
+
 func apiGatewayClosed(gateway kube.Object) bool {
 	return !slices.ContainsFunc(specOf[gatewayv1.GatewaySpec](gateway).Listeners, func(listener gatewayv1.Listener) bool {
-		allowed := listener.AllowedRoutes
-		return allowed == nil || allowed.Namespaces == nil || allowed.Namespaces.From == nil || *allowed.Namespaces.From != gatewayv1.NamespacesFromSelector
+		return admitted(listener) != gatewayv1.NamespacesFromSelector
 	})
+}
+
+func admitted(listener gatewayv1.Listener) gatewayv1.FromNamespaces {
+	if allowed := listener.AllowedRoutes; allowed != nil && allowed.Namespaces != nil && allowed.Namespaces.From != nil {
+		return *allowed.Namespaces.From
+	}
+	return gatewayv1.NamespacesFromSame
 }
 
 // apiRoute is in the backend's namespace, where it needs no ReferenceGrant.
@@ -116,40 +126,4 @@ func httpRoute(l layout, namespace, name string, sections []gatewayv1.SectionNam
 
 func matchPrefix(prefix string) []gatewayv1.HTTPRouteMatch {
 	return []gatewayv1.HTTPRouteMatch{{Path: &gatewayv1.HTTPPathMatch{Type: new(gatewayv1.PathMatchPathPrefix), Value: &prefix}}}
-}
-
-// onPlainListener reports whether an HTTPRoute has backends and asks for the
-// Gateway's HTTP listener.
-func onPlainListener(route kube.Object, l layout) bool {
-	spec := specOf[gatewayv1.HTTPRouteSpec](route)
-	hasBackends := slices.ContainsFunc(spec.Rules, func(rule gatewayv1.HTTPRouteRule) bool { return len(rule.BackendRefs) > 0 })
-	return hasBackends && slices.ContainsFunc(spec.ParentRefs, func(parent gatewayv1.ParentReference) bool {
-		return string(parent.Name) == l.Name &&
-			(parent.Namespace == nil && route.Namespace == l.Namespace || parent.Namespace != nil && string(*parent.Namespace) == l.Namespace) &&
-			(parent.SectionName == nil || *parent.SectionName == httpListener) &&
-			(parent.Port == nil || *parent.Port == l.HTTPPort)
-	})
-}
-
-// observeIntruders finds the routes that would defeat require-tls. The listener
-// that redirects must admit routes from the Gateway's own namespace, and so
-// cannot keep out other people's there.
-func observeIntruders(ctx context.Context, client *kube.Client, l layout) (objects, error) {
-	if !l.RequireTLS {
-		return nil, nil
-	}
-	routes, err := client.ListAll(ctx, httpRouteKind, l.Namespace)
-	if errors.Is(err, kube.ErrNotServed) {
-		return nil, nil
-	}
-	return objects(routes).where(func(route kube.Object) bool { return !client.Owns(route) && onPlainListener(route, l) }), err
-}
-
-func intrusions(e entrance, on listeners) (statuses []juju.Status) {
-	if on.plainShut {
-		for _, route := range e.intruders {
-			statuses = append(statuses, juju.Blocked("HTTP is closed because %s would serve plain text despite require-tls; give it sectionName: https", route))
-		}
-	}
-	return statuses
 }

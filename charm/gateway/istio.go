@@ -27,6 +27,7 @@ type (
 		Protocol string `json:"protocol"`
 	}
 	istioTLS struct {
+		HTTPSRedirect  bool   `json:"httpsRedirect,omitempty"`
 		Mode           string `json:"mode"`
 		CredentialName string `json:"credentialName"`
 	}
@@ -110,10 +111,6 @@ func routedServers(l layout, on listeners) (servers []istioServer) {
 		})
 	}
 	return servers
-}
-
-func routedPorts(l layout, on listeners) []int32 {
-	return istioGatewaySpec{Servers: routedServers(l, on)}.ports()
 }
 
 func redirectServer(l layout) istioServer {

@@ -20,6 +20,8 @@ const (
 	kindIstio      gatewayKind = "istio"
 	kindGatewayAPI gatewayKind = "gateway-api"
 	kindNone       gatewayKind = "none"
+	// kindUnknown is for when all that can be told of a layout is its Secret.
+	kindUnknown gatewayKind = "unknown"
 )
 
 // layoutOptions are the options that shape the Kubernetes objects.

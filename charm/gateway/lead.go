@@ -3,11 +3,8 @@ package gateway
 import (
 	"context"
 
-	"github.com/juju/errors"
-
 	"github.com/gateway-tls/gateway-tls/lib/ingress"
 	"github.com/gateway-tls/gateway-tls/lib/ingressauth"
-	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
 )
 
@@ -15,7 +12,7 @@ import (
 // so that certificates are renewed and removed keys deleted regardless.
 func (r *run) lead(ctx context.Context) error {
 	r.report(r.config.problems...)
-	f := facts{app: r.hook.Unit.App()}
+	f := facts{app: r.hook.Unit.App(), now: r.hook.Now()}
 	client, clusterErr := r.observeKubernetes(ctx, &f)
 
 	request := r.config.asBefore()
@@ -41,7 +38,8 @@ func (r *run) lead(ctx context.Context) error {
 		return err
 	}
 	f.undecided = r.undecided(ctx, f)
-	return r.converge(ctx, client, f)
+	r.converge(ctx, client, f)
+	return nil
 }
 
 // observeKubernetes fills in the cluster's side of f, as far as it can. There
@@ -70,6 +68,9 @@ func (r *run) observeKubernetes(ctx context.Context, f *facts) (*kube.Client, er
 // and renewals go on under it, and so does a demand for more safety.
 func (r *run) appliedLayout(client *kube.Client, cluster *live) (layout, bool) {
 	l, ok := cluster.applied(client.Namespace)
+	if (!ok || l.Kind == kindUnknown) && len(cluster.owned) > 0 && !r.config.valid() && !r.config.layoutInvalid {
+		return r.config.layout.in(client.Namespace), true // no Gateway stands to record another
+	}
 	l.RequireTLS = l.RequireTLS || r.config.layout.RequireTLS
 	l.RequireAuth = l.RequireAuth || r.config.layout.RequireAuth
 	return l, ok
@@ -95,44 +96,4 @@ func (r *run) undecided(ctx context.Context, f facts) map[origin]bool {
 		}
 	}
 	return undecided
-}
-
-// converge plans and applies, and then tells the relations and the operator.
-func (r *run) converge(ctx context.Context, client *kube.Client, f facts) error {
-	p := makePlan(f)
-	outcome, err := p.apply(ctx, client)
-
-	// A name that is taken or a CRD that is missing must not strand the Gateway
-	// that is there.
-	previous, ok := r.appliedLayout(client, f.cluster)
-	if r.note(err) && !errors.Is(err, errors.Timeout) && ok && previous.String() != f.entrance.layout.String() {
-		if f.entrance, err = observeEntrance(ctx, client, previous, f.cluster); err == nil {
-			p = makePlan(f)
-			outcome, err = p.apply(ctx, client)
-		}
-		r.note(err)
-	}
-	if err != nil {
-		r.note(deleteAll(ctx, client, p.lastResort))
-	}
-
-	r.report(p.statuses...)
-	r.report(r.sources.statuses()...)
-	r.report(outcome.statuses...)
-	needsAddress := r.config.request.Names.IsEmpty() && r.sources.related() && f.entrance.addresses.IsEmpty()
-	if needsAddress {
-		status := juju.Waiting("%s has no address to certify yet; wait for one, or set csr-domain-name", f.entrance)
-		if f.secret != nil {
-			status.Level = juju.LevelActive
-		}
-		r.report(status)
-	}
-	if err == nil {
-		var untold bool
-		untold, err = r.publishGateway(ctx, f, p, outcome)
-		if r.note(err); needsAddress || untold {
-			client.Poll()
-		}
-	}
-	return nil
 }

@@ -143,7 +143,7 @@ func (l *live) applied(namespace string) (layout, bool) {
 	// The Secret records none, so that no option makes its watchers restart.
 	if secrets := l.owned.ofKind(secretKind); len(secrets) > 0 && len(l.owned.gateways()) == 0 {
 		name := strings.TrimSuffix(secrets[0].Name, secretSuffix)
-		return layout{Kind: kindNone, Name: name, Namespace: namespace, PodNamespace: secrets[0].Namespace}, true
+		return layout{Kind: kindUnknown, Name: name, Namespace: namespace, PodNamespace: secrets[0].Namespace}, true
 	}
 	return layout{}, false
 }

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"slices"
+	"time"
 
 	"github.com/gateway-tls/gateway-tls/lib/ingress"
 	"github.com/gateway-tls/gateway-tls/lib/ingressauth"
@@ -12,6 +13,7 @@ import (
 // facts is everything that a plan depends on.
 type facts struct {
 	app      string
+	now      time.Time
 	cluster  *live
 	entrance entrance
 	sources  sources
@@ -31,6 +33,9 @@ type plan struct {
 	// core is the filter, the Secret and then the Gateways that name it.
 	core   objects
 	routes []route
+	// plainRoutes holds the HTTPRoutes that require-tls forbids as they are. Any
+	// that is not rewritten above is deleted.
+	plainRoutes objects
 	// prune is what is left over.
 	prune objects
 	// finish narrows the filter to the ports still in use.
@@ -43,41 +48,13 @@ type plan struct {
 	statuses  []juju.Status
 }
 
-// listeners says what the gateway does on its two ports.
-type listeners struct {
-	// https and http are whether the port carries routes, when not closed.
-	https, http bool
-	// redirect is whether HTTP answers with a redirect instead.
-	redirect bool
-	// plainShut is whether HTTP cannot even redirect, because someone else's
-	// route would be served there too.
-	plainShut bool
-	// closed is whether no route may be reached, for want of authentication.
-	closed bool
-	// source is the certificate's origin, if HTTPS is or should be on.
-	source origin
-}
-
-func (l listeners) open() bool { return !l.closed && (l.http || l.https) }
-
-func chooseListeners(f facts) listeners {
-	l := f.entrance.layout
-	if served, ok := f.sources.serving(); ok {
-		return listeners{https: true, http: !l.Redirect && !l.RequireTLS, redirect: l.Redirect, source: served.origin}
-	}
-	for _, gateway := range f.cluster.owned.gateways() {
-		if f.sources.has(originOf(gateway)) {
-			// The pair is lost, but the operator has not given up TLS.
-			return listeners{redirect: true, source: originOf(gateway)}
-		}
-	}
-	return listeners{http: !l.RequireTLS, redirect: l.RequireTLS}
-}
-
 func makePlan(f facts) plan {
 	l := f.entrance.layout
 	p := plan{listeners: chooseListeners(f)}
-	guard := planAuth(f, p.listeners)
+	if l.Kind == kindUnknown {
+		return planSecretAlone(f, p)
+	}
+	guard := planAuth(f)
 	p.listeners.closed = guard.closed
 	p.listeners.plainShut = p.listeners.redirect && len(f.entrance.intruders) > 0
 	p.withdraw, p.core, p.finish = guard.withdraw, guard.before, guard.after
@@ -92,8 +69,9 @@ func makePlan(f facts) plan {
 		p.statuses = append(p.statuses, istioClashes(f.entrance, p.listeners, f.cluster.rivals)...)
 	case kindGatewayAPI:
 		p.core = append(p.core, apiGateway(l, p.listeners)...)
-		p.statuses = append(p.statuses, intrusions(f.entrance, p.listeners)...)
 	}
+	p.statuses = append(p.statuses, intrusions(f.entrance, p.listeners)...)
+	p.statuses = append(p.statuses, f.entrance.doubts(p.listeners, f.now)...)
 	var refused []juju.Status
 	p.routes, refused = planRoutes(f, p.listeners)
 	p.statuses = append(p.statuses, refused...)
@@ -106,27 +84,39 @@ func makePlan(f facts) plan {
 		wanted[route.object.Ref()] = true
 	}
 	p.prune = f.cluster.owned.where(func(object kube.Object) bool {
-		// An HTTPRoute says which listener it is on, so it could go on serving
-		// plain text.
-		stale := object.Kind.Name == httpRouteKind.Name && l.RequireTLS && onPlainListener(object, l)
-		return !wanted[object.Ref()] && (stale || !f.undecided[originOf(object)])
+		return !wanted[object.Ref()] && !f.undecided[originOf(object)]
 	})
-	p.lastResort = lastResort(f, guard)
+	if l.RequireTLS {
+		p.plainRoutes = f.cluster.owned.ofKind(httpRouteKind).where(func(route kube.Object) bool { return onPlainListener(route, l) })
+	}
+	p.lastResort = slices.Concat(p.plainRoutes, lastResort(f, guard))
 	return p
 }
 
-// lastResort keeps two promises when the Gateway cannot be written: nothing
-// passes unauthenticated, and a Secret exists only while its source does.
+// planSecretAlone keeps the Secret in step and touches nothing else.
+func planSecretAlone(f facts, p plan) plan {
+	p.listeners.closed = true
+	if f.secret == nil {
+		p.prune = f.cluster.owned.ofKind(secretKind)
+	} else {
+		p.core = objects{from(p.listeners.source, tlsSecret(f.entrance.layout, f.secret))}
+	}
+	return p
+}
+
+// lastResort keeps three promises when the Gateway cannot be written: nothing
+// passes unauthenticated, require-tls holds, and a Secret does not outlive both
+// its source and the Gateways that name it.
 func lastResort(f facts, guard guard) objects {
 	gateways := f.cluster.owned.gateways()
-	orphans := f.cluster.owned.ofKind(secretKind).where(func(secret kube.Object) bool { return !f.sources.has(originOf(secret)) })
-	switch {
-	case guard.exposed:
-		return append(gateways, orphans...)
-	case len(gateways.where(func(gateway kube.Object) bool { return originOf(gateway) != "" })) == 0:
-		return orphans // no Gateway names them
+	unsafe := func(gateway kube.Object) bool {
+		return guard.exposed || f.entrance.layout.RequireTLS && carriesPlainText(gateway)
 	}
-	return nil
+	doomed := gateways.where(unsafe)
+	if slices.ContainsFunc(gateways, func(gateway kube.Object) bool { return !unsafe(gateway) && originOf(gateway) != "" }) {
+		return doomed
+	}
+	return append(doomed, f.cluster.owned.ofKind(secretKind).where(func(secret kube.Object) bool { return !f.sources.has(originOf(secret)) })...)
 }
 
 // describe says what the gateway is doing, where no source's status does.

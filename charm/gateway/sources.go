@@ -27,6 +27,8 @@ func (s source) hasPair() bool { return s.pair.Key != nil }
 // sources lists the sources that exist, in order of precedence.
 type sources struct {
 	all []source
+	// unread is whether a source exists that Juju failed to give.
+	unread bool
 	// uncertain is whether a source may have a pair that is not known here.
 	uncertain bool
 }
@@ -73,13 +75,13 @@ func (r *run) observeSources(ctx context.Context, request tlscerts.Request, clus
 	var found sources
 	if r.config.userSecret != "" {
 		user, err := r.observeUserSecret(ctx)
-		r.note(err)
+		found.unread = r.note(err)
 		found.all, found.uncertain = append(found.all, user), !user.hasPair() && cluster == nil
 	}
 	related, err := r.observeRelations(ctx, request)
 	found.all = append(found.all, related...)
-	unread := r.note(err)
-	found.uncertain = found.uncertain || unread
+	unread := r.note(err) && r.mayBeRelated(ctx)
+	found.unread, found.uncertain = found.unread || unread, found.uncertain || unread
 	if cluster == nil {
 		return found
 	}
@@ -87,7 +89,7 @@ func (r *run) observeSources(ctx context.Context, request tlscerts.Request, clus
 	// What is being served stays for as long as its relation may exist, and
 	// while a successor might but cannot be read.
 	for _, object := range slices.Concat(cluster.owned.ofKind(secretKind), cluster.owned.gateways()) {
-		if o := originOf(object); o != "" && !found.has(o) && (unread && r.mayBeRelated(ctx) || r.mayExist(ctx, o)) {
+		if o := originOf(object); o != "" && !found.has(o) && (unread || r.mayExist(ctx, o)) {
 			waiting := juju.Waiting("keeping the certificate from %s until Juju says what became of it", o)
 			found.all = append(found.all, source{origin: o, status: waiting})
 		}

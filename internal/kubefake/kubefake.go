@@ -42,10 +42,11 @@ type Request struct {
 	kube.Ref
 	Version  string
 	Selector string
+	DryRun   bool
 }
 
 // IsWrite reports whether the request asks for a change.
-func (r Request) IsWrite() bool { return r.Method != "GET" }
+func (r Request) IsWrite() bool { return r.Method != "GET" && !r.DryRun }
 
 // Fault is a way for a request to fail.
 type Fault int

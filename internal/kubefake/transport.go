@@ -62,7 +62,7 @@ func (t transport) RoundTrip(r *http.Request) (*http.Response, error) {
 func (s *Server) receive(app string, r *http.Request) Request {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	request := Request{App: app, Method: r.Method, Selector: r.URL.Query().Get("labelSelector")}
+	request := Request{App: app, Method: r.Method, Selector: r.URL.Query().Get("labelSelector"), DryRun: r.URL.Query().Has("dryRun")}
 	parts := strings.Split(strings.Trim(r.URL.Path, "/"), "/")
 	if parts[0] == "apis" {
 		request.Group, parts = parts[1], parts[1:]
@@ -97,7 +97,9 @@ func (s *Server) handle(request Request, r *http.Request) (any, *apierrors.Statu
 			object.Object["status"] = old.Object["status"]
 		}
 		object.SetManagedFields([]metav1.ManagedFieldsEntry{{Manager: r.URL.Query().Get("fieldManager")}})
-		s.store(request.Ref, object)
+		if !request.DryRun {
+			s.store(request.Ref, object)
+		}
 		return object.Object, nil
 	case !exists:
 		return nil, apierrors.NewNotFound(schema.GroupResource{Group: request.Group, Resource: request.Kind}, request.Name)

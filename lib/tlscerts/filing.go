@@ -14,6 +14,12 @@ import (
 // the certificate when the leader leaves. Any sooner, and a provider could sign
 // it twice.
 func (s *session) publish(ctx context.Context, e exchange) error {
+	// With no key at all, either the first is yet to be made or the leader has
+	// already seen the relation end.
+	keyless := len(e.slots) > 0 && !slices.ContainsFunc(e.slots, func(sl *slot) bool { return len(sl.Keys) > 0 })
+	if e.unread != nil || keyless {
+		return nil
+	}
 	bag, err := e.relation.UnitData(ctx)
 	if err != nil {
 		return err
@@ -48,20 +54,16 @@ func (s *session) publish(ctx context.Context, e exchange) error {
 
 // explainSilence recognises a provider of the legacy protocol, which will never
 // answer. It writes its CA in its units' databags.
-func (e exchange) explainSilence(ctx context.Context, sl *slot) error {
+func (e exchange) explainSilence(ctx context.Context, sl *slot) {
 	if sl.fault != nil || sl.pending() == nil || sl.current() != nil || len(e.answers.certificates) > 0 {
-		return nil
+		return
 	}
-	units, err := e.relation.RemoteUnits(ctx)
-	if err != nil {
-		return err
-	}
+	// What cannot be read is no evidence either way.
+	units, _ := e.relation.RemoteUnits(ctx)
 	for _, unit := range units {
-		// A unit that cannot be read is no evidence either way.
 		if bag, _ := e.relation.RemoteUnitData(ctx, unit); bag["ca"] != "" {
 			sl.fault = legacyFault()
-			break
+			return
 		}
 	}
-	return nil
 }

@@ -63,6 +63,8 @@ type exchange struct {
 	relation *juju.Relation
 	answers  answers
 	slots    []*slot // in the order of the requests
+	// unread is why the relation's data is not known. It then stays as it is.
+	unread error
 }
 
 func (s *session) run(ctx context.Context) (Certificates, error) {
@@ -108,11 +110,11 @@ func (s *session) observe(ctx context.Context) ([]exchange, error) {
 	}
 	exchanges := make([]exchange, len(relations))
 	for i, relation := range relations {
-		bag, err := relation.RemoteAppData(ctx)
-		if err != nil {
-			return nil, err
+		bag, unread := relation.RemoteAppData(ctx)
+		if unread == nil {
+			_, unread = relation.UnitData(ctx)
 		}
-		exchanges[i] = exchange{relation: relation, answers: readAnswers(bag)}
+		exchanges[i] = exchange{relation: relation, answers: readAnswers(bag), unread: unread}
 		for _, request := range s.requests {
 			sl, err := s.store.open(ctx, relation.ID, request.ID)
 			if err != nil {
@@ -151,6 +153,14 @@ func (s *session) advance(ctx context.Context, e exchange) ([]State, error) {
 	now := s.hook.Now()
 	states := make([]State, len(e.slots))
 	for i, sl := range e.slots {
+		if e.unread != nil {
+			states[i] = sl.state(e.relation, turn{}, now)
+			if sl.current() == nil || states[i].Good {
+				states[i].Status = juju.Waiting("%v; will try again", e.unread)
+			}
+			s.hook.WakeAt(now.Add(renewalGap))
+			continue
+		}
 		want, err := s.requests[i].spec(s.hook.Unit.App())
 		if err != nil {
 			return nil, err
@@ -163,9 +173,7 @@ func (s *session) advance(ctx context.Context, e exchange) ([]State, error) {
 				return nil, err
 			}
 		}
-		if err := e.explainSilence(ctx, sl); err != nil {
-			return nil, err
-		}
+		e.explainSilence(ctx, sl)
 		s.wake(next.at)
 		if current := sl.current(); current != nil {
 			s.wake(current.expiry())

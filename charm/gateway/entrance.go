@@ -7,12 +7,15 @@ import (
 	"net"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/juju/errors"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
+	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
 )
@@ -24,39 +27,55 @@ type entrance struct {
 	addresses pki.Names
 	// service is nil if it is absent, and always for gateway-api.
 	service *corev1.Service
-	// intruders are others' HTTPRoutes that would carry plain text.
+	// complaints are a Gateway API Gateway's false conditions.
+	complaints []metav1.Condition
+	// intruders are others' routes that would carry plain text.
 	intruders objects
 }
 
 func observeEntrance(ctx context.Context, client *kube.Client, l layout, cluster *live) (entrance, error) {
 	e := entrance{layout: l}
-	if l.Kind == kindGatewayAPI {
-		var gateway gatewayv1.Gateway
-		if object, ok := cluster.owned.find(apiGatewayKind.Ref(l.Namespace, l.Name)); ok && object.Decode(&gateway) == nil {
-			for _, address := range gateway.Status.Addresses {
-				if address.Type == nil || *address.Type == gatewayv1.IPAddressType || *address.Type == gatewayv1.HostnameAddressType {
-					e.add(address.Value)
-				}
-			}
-		}
-		var err error
-		e.intruders, err = observeIntruders(ctx, client, l)
-		return e, err
+	var err error
+	switch l.Kind {
+	case kindGatewayAPI:
+		e.readGatewayStatus(cluster)
+	case kindIstio, kindNone:
+		err = e.readService(ctx, client)
 	}
-	if l.Service == "" {
-		return e, nil
+	if err == nil {
+		e.intruders, err = observeIntruders(ctx, client, e, cluster)
 	}
+	return e, err
+}
 
-	object, err := client.Get(ctx, serviceKind, l.PodNamespace, l.Service)
+func (e *entrance) readGatewayStatus(cluster *live) {
+	var gateway gatewayv1.Gateway
+	if object, ok := cluster.owned.find(apiGatewayKind.Ref(e.layout.Namespace, e.layout.Name)); !ok || object.Decode(&gateway) != nil {
+		return
+	}
+	for _, address := range gateway.Status.Addresses {
+		if address.Type == nil || *address.Type == gatewayv1.IPAddressType || *address.Type == gatewayv1.HostnameAddressType {
+			e.add(address.Value)
+		}
+	}
+	for _, condition := range gateway.Status.Conditions {
+		if condition.Status == metav1.ConditionFalse && condition.ObservedGeneration == gateway.Generation {
+			e.complaints = append(e.complaints, condition)
+		}
+	}
+}
+
+func (e *entrance) readService(ctx context.Context, client *kube.Client) error {
+	object, err := client.Get(ctx, serviceKind, e.layout.PodNamespace, e.layout.Service)
 	if errors.Is(err, errors.NotFound) {
-		return e, nil
+		return nil
 	}
 	if err != nil {
-		return e, err
+		return err
 	}
 	e.service = &corev1.Service{}
 	if err := object.Decode(e.service); err != nil {
-		return e, err
+		return err
 	}
 	if e.service.Spec.Type == corev1.ServiceTypeLoadBalancer {
 		for _, ingress := range e.service.Status.LoadBalancer.Ingress {
@@ -65,7 +84,27 @@ func observeEntrance(ctx context.Context, client *kube.Client, l layout, cluster
 	} else if e.service.Spec.ClusterIP != corev1.ClusterIPNone {
 		e.add(e.service.Spec.ClusterIP)
 	}
-	return e, nil
+	return nil
+}
+
+// doubts gives the reasons to think that nothing serves the charm's objects.
+func (e entrance) doubts(on listeners, now time.Time) (statuses []juju.Status) {
+	if e.layout.Kind == kindIstio && e.service == nil && on.https {
+		statuses = append(statuses, juju.Active("%s not found: if Istio's gateway runs elsewhere it cannot read the Secret, so set gateway-namespace and gateway-service-name", e))
+	}
+	for _, condition := range e.complaints {
+		// Controllers complain in passing while they catch up with a change.
+		if now.Sub(condition.LastTransitionTime.Time) < time.Minute {
+			continue
+		}
+		switch why := cmp.Or(condition.Message, condition.Reason); gatewayv1.GatewayConditionType(condition.Type) {
+		case gatewayv1.GatewayConditionAccepted:
+			statuses = append(statuses, juju.Blocked("its controller does not accept %s: %.300s; check gateway-class and the ports", e, why))
+		case gatewayv1.GatewayConditionProgrammed: // as where there is no load balancer, though a node port works
+			statuses = append(statuses, juju.Active("%s is not programmed: %.300s", e, why))
+		}
+	}
+	return statuses
 }
 
 // add passes over an address that could not be certified.
