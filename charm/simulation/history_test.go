@@ -53,7 +53,7 @@ func TestHistories(t *testing.T) {
 	if seen["histories"] >= 200 {
 		for _, situation := range []string{
 			"HTTPS", "HTTPS removed", "HTTPS from the user's secret", "HTTPS from cert-manager", "HTTPS from another model",
-			"guarded", "routed", "killed", "half committed", "deposed", "retry after a worthless answer",
+			"guarded", "routed", "killed", "half committed", "deposed", "retry after a worthless answer", "retry after cert-manager refused",
 		} {
 			require.NotZero(t, seen[situation], situation)
 		}

@@ -3,12 +3,14 @@ package simulation
 import (
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/gateway-tls/gateway-tls/internal/kubefake"
 	"github.com/gateway-tls/gateway-tls/internal/providertest"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
@@ -34,13 +36,15 @@ type oracle struct {
 	worthless map[string]bool
 	// serving is the source of the key last seen in the Secret.
 	serving source
-	// removed holds the sources that the operator has ever taken away since
-	// the gateway last showed that it had caught up.
+	// removed holds the sources that the operator has taken away. The user's
+	// secret is struck off once a leader has seen that it is back.
 	removed map[source]bool
 
 	// guarded is the ingress-auth relation that a leader has acted on.
 	guarded *jujutest.Relation
 
+	// refused holds when cert-manager turned down each CertificateRequest.
+	refused map[string]time.Time
 	// last is the latest request on each relation.
 	last map[source]filing
 	// touched is when the operator last gave a reason for a new request.
@@ -54,12 +58,23 @@ type filing struct {
 }
 
 func newOracle() oracle {
-	return oracle{sources: map[string]source{}, worthless: map[string]bool{}, removed: map[source]bool{}, last: map[source]filing{}}
+	return oracle{
+		sources: map[string]source{}, worthless: map[string]bool{}, removed: map[source]bool{},
+		refused: map[string]time.Time{}, last: map[source]filing{},
+	}
 }
 
 func (o *oracle) noteKey(publicKey []byte, s source) { o.sources[string(publicKey)] = s }
 func (o *oracle) remove(s source)                    { o.removed[s] = true }
 func (o *oracle) touch(now time.Time)                { o.touched = now }
+
+func (w *world) afterWrite(request kubefake.Request) {
+	if at, again := w.oracle.refused[request.Name]; again && request.Method == http.MethodPatch {
+		w.seen["retry after cert-manager refused"]++
+		require.GreaterOrEqual(w, w.now().Sub(at), 30*time.Second, "%s was made again too soon", request.Ref)
+	}
+	w.checkCluster()
+}
 
 func (w *world) afterHook(record jujutest.Record) {
 	w.seen["hooks"]++
@@ -99,6 +114,15 @@ func (w *world) noteLeaderHook(record jujutest.Record, unit jujutest.UnitInfo) {
 	}
 	if w.options["renew-at"] != 7.0 {
 		w.oracle.drifted = false
+	}
+	if _, set := w.options["tls-secret-id"].(string); set && record.Err == nil && w.gateway.Info().Scale > 0 {
+		delete(w.oracle.removed, userSource)
+	}
+	if w.options["require-tls"] == true {
+		require.False(w, w.view().plain(), "plain text passes despite require-tls")
+	}
+	if v := w.view(); w.options["require-auth"] == true && len(v.doors) > 0 {
+		require.NotEmpty(w, v.filters, "the gateway is open despite require-auth")
 	}
 	if unit.Status.Name != "active" || record.Event.Action != "" {
 		return

@@ -143,7 +143,9 @@ func (o outsiders) certManager(w *world, verdict string) {
 			decided.Status.Conditions[1].Status = "True"
 			decided.Status.Certificate, decided.Status.CA = []byte(chain[:1].PEM()), []byte(chain[1:].PEM())
 		}
-		w.cluster.Put(ref, decided)
+		if w.cluster.Put(ref, decided); verdict != "Issued" {
+			w.oracle.refused[ref.Name] = w.now()
+		}
 	}
 }
 

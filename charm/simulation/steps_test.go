@@ -249,8 +249,8 @@ func (w *world) scale() {
 	units := pick(w, 1, 2, 3, 0)
 	w.log("%s to %d", app.Name(), units)
 	require.NoError(w, app.Scale(units))
-	if app == w.gateway && units == 0 {
-		w.oracle.remove(userSource) // the only copy of a pair since spoiled goes with the objects
+	if units == 0 {
+		clear(w.oracle.refused) // a verdict may go unread with its object
 	}
 }
 
@@ -305,4 +305,5 @@ func (w *world) drift() {
 	w.log("%s", ref)
 	w.cluster.Delete(ref)
 	w.oracle.drifted = true
+	delete(w.oracle.refused, ref.Name) // the verdict may never have been read
 }

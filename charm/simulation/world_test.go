@@ -71,7 +71,7 @@ func newWorld(t *rapid.T, seen tally) *world {
 		T: t, ctx: t.Context(), seen: seen, cluster: kubefake.New(kinds()...), oracle: newOracle(),
 		apps: map[string]*jujutest.Application{}, relations: map[string]*jujutest.Relation{},
 	}
-	w.cluster.AfterWrite = func(kubefake.Request) { w.checkCluster() }
+	w.cluster.AfterWrite = w.afterWrite
 	w.cluster.Intercept = w.intercept
 	var err error
 	w.controller, err = jujutest.NewController(jujutest.Options{
@@ -101,6 +101,10 @@ func newWorld(t *rapid.T, seen tally) *world {
 	w.gateway = w.deploy(w.model, gatewayApp, "../..", gateway.New(w.cluster.Cluster), pick(w, 1, 2, 3), w.options)
 	w.secret, err = w.model.AddSecret("own", w.userPair())
 	require.NoError(t, err)
+	password, err := w.model.AddSecret("password", jujutest.Content{"password": "changeit"})
+	require.NoError(t, err)
+	require.NoError(t, w.model.GrantSecret("password", w.gateway))
+	w.setOptions(jujutest.Config{"keystore-password-secret-id": password, "keystore-formats": pick(w, "", "", "jks")})
 	return w
 }
 
