@@ -119,12 +119,13 @@ func (r *run) leave(ctx context.Context) error {
 		return err
 	}
 	var given options
-	r.note(r.hook.Config(ctx, &given)) // only for api-timeout, which has a default
-	client, err := kube.Connect(r.hook, r.cluster, kube.Options{Timeout: given.parse().timeout, AnyUnit: true})
+	r.note(r.hook.Config(ctx, &given)) // the objects can be found without it
+	r.config = given.parse()
+	client, err := kube.Connect(r.hook, r.cluster, kube.Options{Timeout: r.config.timeout, AnyUnit: true})
 	if err != nil {
 		return err
 	}
-	live, err := observeCluster(ctx, client)
+	live, err := observeCluster(ctx, client, r.config)
 	if err == nil {
 		err = deleteAll(ctx, client, live.owned)
 	}

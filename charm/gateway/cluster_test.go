@@ -77,6 +77,20 @@ func TestAnyHookRepairsDrift(t *testing.T) {
 	}
 }
 
+func TestALaggingServerCacheHidesNoSecret(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, 1, settings{"redirect-http": false})
+	w.cluster.Lagging = true
+	provider := w.secure()
+	w.writes()
+	w.fire("update-status")
+	assert.Empty(t, w.writes())
+	w.configure(settings{"default-gateway": "front"})
+	assert.Equal(t, []string{"Gateway kubeflow/front", "Secret kubeflow/front-gateway-secret"}, w.names())
+	provider.remove()
+	assert.Equal(t, []string{"Gateway kubeflow/front"}, w.names())
+}
+
 func TestOldObjectsArePruned(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, 1, settings{"redirect-http": false})

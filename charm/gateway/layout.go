@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/gateway-tls/gateway-tls/lib/juju"
+	"github.com/gateway-tls/gateway-tls/lib/kube"
 )
 
 // gatewayKind is the value of gateway-kind.
@@ -98,6 +99,8 @@ func (l layout) in(namespace string) layout {
 }
 
 func (l layout) secretName() string { return l.Name + secretSuffix }
+
+func (l layout) secretRef() kube.Ref { return secretKind.Ref(l.PodNamespace, l.secretName()) }
 
 // objectName names one of the application's objects. Outside the model's
 // namespace it includes that, so that two models do not collide.

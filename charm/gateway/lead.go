@@ -49,7 +49,7 @@ func (r *run) observeKubernetes(ctx context.Context, f *facts) (*kube.Client, er
 	if err != nil {
 		return nil, err
 	}
-	cluster, err := observeCluster(ctx, client)
+	cluster, err := observeCluster(ctx, client, r.config)
 	if err != nil {
 		return nil, err
 	}

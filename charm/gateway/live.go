@@ -3,10 +3,11 @@ package gateway
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/juju/errors"
 
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
@@ -99,7 +100,7 @@ type live struct {
 
 // observeCluster lists every kind in every namespace, whatever the options say
 // now, so that what earlier options made is found and pruned.
-func observeCluster(ctx context.Context, client *kube.Client) (*live, error) {
+func observeCluster(ctx context.Context, client *kube.Client, c config) (*live, error) {
 	l := &live{}
 	// list reports whether the kind is served.
 	var failure error
@@ -128,15 +129,50 @@ func observeCluster(ctx context.Context, client *kube.Client) (*live, error) {
 		list(virtualServiceKind, client.List)
 		l.noFilters = !list(envoyFilterKind, client.List)
 	}
-	list(secretKind, client.List)
-	return l, failure
+	if failure != nil {
+		return nil, failure
+	}
+	return l, l.readSecrets(ctx, client, c)
+}
+
+// readSecrets reads by name each Secret that is or may be ours.
+func (l *live) readSecrets(ctx context.Context, client *kube.Client, c config) error {
+	refs, err := client.Search(ctx, secretKind)
+	if err != nil {
+		return err
+	}
+	if !c.layoutInvalid {
+		refs = append(refs, c.layout.in(client.Namespace).secretRef())
+	}
+	for _, gateway := range l.owned.gateways() {
+		if recorded, ok := layoutOf(gateway); ok {
+			refs = append(refs, recorded.secretRef())
+		}
+	}
+	for i, ref := range refs {
+		if slices.Index(refs, ref) < i {
+			continue
+		}
+		secret, err := client.Get(ctx, secretKind, ref.Namespace, ref.Name)
+		if err != nil && !errors.Is(err, errors.NotFound) {
+			return err
+		}
+		if err == nil && client.Owns(secret) {
+			l.owned = append(l.owned, secret)
+		}
+	}
+	return nil
+}
+
+func layoutOf(gateway kube.Object) (recorded layout, ok bool) {
+	err := json.Unmarshal([]byte(gateway.Annotations[layoutAnnotation]), &recorded)
+	return recorded, err == nil && recorded.Name != ""
 }
 
 // applied returns the layout that the objects in the cluster were made from.
 func (l *live) applied(namespace string) (layout, bool) {
 	for _, gateway := range l.owned.gateways() {
-		var recorded layout
-		if json.Unmarshal([]byte(gateway.Annotations[layoutAnnotation]), &recorded) == nil && recorded.Name != "" {
+		if recorded, ok := layoutOf(gateway); ok {
 			return recorded, true
 		}
 	}

@@ -130,7 +130,7 @@ func describe(f facts, on listeners) []juju.Status {
 	case sourceless && l.Kind == kindNone:
 		status = juju.Active("no certificate, so no Secret; %s", remedy)
 	case l.Kind == kindNone && on.https:
-		status = juju.Active("keeping %s", secretKind.Ref(l.PodNamespace, l.secretName()))
+		status = juju.Active("keeping %s", l.secretRef())
 	case l.Kind == kindNone, !on.open():
 		return nil
 	case on.https:

@@ -22,6 +22,9 @@ import (
 type Server struct {
 	// Intercept, if set, sees each request first and may make it fail.
 	Intercept func(Request) Fault
+	// Lagging makes a list that allows an old answer come back empty, as from a
+	// server whose cache is behind.
+	Lagging bool
 	// AfterWrite, if set, runs after each request that changed something. It
 	// may use the server, as a controller would.
 	AfterWrite func(Request)

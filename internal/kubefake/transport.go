@@ -87,7 +87,7 @@ func (s *Server) handle(request Request, r *http.Request) (any, *apierrors.Statu
 	old, exists := s.objects[request.Ref]
 	switch {
 	case request.Name == "":
-		return s.list(request)
+		return s.list(request, s.Lagging && r.URL.Query().Get("resourceVersion") == "0")
 	case request.Method == http.MethodPatch:
 		object := &unstructured.Unstructured{}
 		if err := json.NewDecoder(r.Body).Decode(&object.Object); err != nil {
@@ -109,7 +109,7 @@ func (s *Server) handle(request Request, r *http.Request) (any, *apierrors.Statu
 	return old.Object, nil
 }
 
-func (s *Server) list(request Request) (any, *apierrors.StatusError) {
+func (s *Server) list(request Request, stale bool) (any, *apierrors.StatusError) {
 	selector, err := labels.Parse(request.Selector)
 	if err != nil {
 		return nil, apierrors.NewBadRequest(err.Error())
@@ -119,7 +119,7 @@ func (s *Server) list(request Request) (any, *apierrors.StatusError) {
 		Items []map[string]any `json:"items"`
 	}{Kind: request.Kind + "List"}
 	for _, ref := range s.refs() {
-		if object := s.objects[ref]; within(ref, request.Ref) && selector.Matches(labels.Set(object.GetLabels())) {
+		if object := s.objects[ref]; !stale && within(ref, request.Ref) && selector.Matches(labels.Set(object.GetLabels())) {
 			list.Items = append(list.Items, object.Object)
 		}
 	}
