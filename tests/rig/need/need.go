@@ -2,9 +2,9 @@
 package need
 
 import (
-	"os"
 	"testing"
 
+	"github.com/gateway-tls/gateway-tls/internal/tooltest"
 	"github.com/gateway-tls/gateway-tls/tests/rig"
 )
 
@@ -12,13 +12,8 @@ import (
 // except in CI, where it fails.
 func Program(t testing.TB, name string) string {
 	t.Helper()
-	path, err := rig.Program(name)
-	switch {
-	case err == nil:
-	case os.Getenv("CI") == "true":
-		t.Fatal(err)
-	default:
-		t.Skip(err)
+	if path, err := rig.Program(name); err == nil {
+		return path
 	}
-	return path
+	return tooltest.Find(t, name, "run `make build` at the top of the checkout")
 }
