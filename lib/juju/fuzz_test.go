@@ -70,7 +70,7 @@ func FuzzToolOutput(f *testing.F) {
 		"secret-ids":         `["9m4e2mr0ui3e8a215n4g"]`,
 		"config-get":         `{"title":"t","port":80,"address":"::1"}`,
 		"relation-ids":       `["db:10","db:2"]`,
-		"relation-list":      `"pg"`,
+		"relation-list":      `["pg/0"]`,
 		"relation-get":       `{"host":"h"}`,
 		"relation-model-get": `{"uuid":"u"}`,
 	}

@@ -29,11 +29,22 @@ func (r *Relation) String() string { return r.Endpoint + ":" + r.ID.String() }
 // on listing one that was removed by force; only reading it tells.
 func (r *Relation) probe(ctx context.Context) bool {
 	if r.RemoteApp == "" {
-		r.RemoteApp, r.unreached = decode[string](
-			r.hook.askOnce(ctx, "relation-list", "-r", r.String(), "--app"), "the remote application of "+r.String())
+		r.RemoteApp, r.unreached = r.findRemoteApp(ctx)
 	}
 	_, err := r.RemoteAppData(ctx)
 	return !relationGone(err)
+}
+
+// findRemoteApp tries the list of units first, which most charms go on to need.
+func (r *Relation) findRemoteApp(ctx context.Context) (string, error) {
+	units, err := r.RemoteUnits(ctx)
+	if err != nil {
+		return "", err
+	}
+	if len(units) > 0 {
+		return units[0].App(), nil
+	}
+	return decode[string](r.hook.askOnce(ctx, "relation-list", "-r", r.String(), "--app"), "the remote application of "+r.String())
 }
 
 // relationGone recognises what the tools say of a relation that was dropped.

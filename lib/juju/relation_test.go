@@ -108,6 +108,16 @@ func TestEachDatabagIsReadOnceAndCopiedOut(t *testing.T) {
 	assert.Equal(t, []string{"relation-ids", "relation-get", "relation-list", "relation-get", "secret-info-get", "status-set"}, tools(out.Record))
 }
 
+func TestOneListingGivesTheRemoteApplicationAndItsUnits(t *testing.T) {
+	t.Parallel()
+	db := jujutest.RelationState{Endpoint: "db", RemoteApp: "pg", RemoteUnits: map[int]jujutest.Databag{3: nil}}
+	out := run(t, related(db), updateStatus, func(ctx context.Context, h *juju.Hook) {
+		assert.Equal(t, "pg", only(ctx, h, "db").RemoteApp)
+		assert.Equal(t, []juju.Unit{"pg/3"}, must(only(ctx, h, "db").RemoteUnits(ctx)))
+	})
+	assert.Equal(t, 1, count(out.Record, "relation-list"))
+}
+
 func TestOnlyTheNetChangeIsWrittenInOneCall(t *testing.T) {
 	t.Parallel()
 	write := func(ctx context.Context, h *juju.Hook) {
