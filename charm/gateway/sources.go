@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gateway-tls/gateway-tls/internal/words"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
 	"github.com/gateway-tls/gateway-tls/lib/tlscerts"
@@ -63,7 +64,7 @@ func (s sources) statuses() []juju.Status {
 		case !serving || source.origin == served.origin:
 			first = append(first, source.status)
 		default:
-			standby = append(standby, tlscerts.Standby(source.status))
+			standby = append(standby, words.Standby(source.status))
 		}
 	}
 	return append(first, standby...)

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
 )
 
@@ -20,4 +21,14 @@ func Names(names pki.Names) string {
 		return names.String()
 	}
 	return fmt.Sprintf("%s and %d more", strings.Join(all[:shown], ", "), len(all)-shown)
+}
+
+// Standby rewords the status of a certificate that is not being
+// served, because another source comes first.
+func Standby(status juju.Status) juju.Status {
+	if status.Level == juju.LevelWaiting {
+		status.Level = juju.LevelActive
+	}
+	status.Message = "standby: " + status.Message
+	return status
 }

@@ -5,53 +5,53 @@ import (
 	"strings"
 )
 
-// Kind is the sort of an event. Its value is the hook's name without the
+// EventKind is the sort of an event. Its value is the hook's name without the
 // endpoint, storage or container in front. Juju may send kinds not listed here.
-type Kind string
+type EventKind string
 
 // The kinds of event.
 const (
-	Install               Kind = "install"
-	Start                 Kind = "start"
-	Stop                  Kind = "stop" // also before a pod is replaced; only Remove means removal
-	Remove                Kind = "remove"
-	ConfigChanged         Kind = "config-changed"
-	UpgradeCharm          Kind = "upgrade-charm"
-	UpdateStatus          Kind = "update-status"
-	LeaderElected         Kind = "leader-elected"
-	LeaderSettingsChanged Kind = "leader-settings-changed"
+	Install               EventKind = "install"
+	Start                 EventKind = "start"
+	Stop                  EventKind = "stop" // also before a pod is replaced; only Remove means removal
+	Remove                EventKind = "remove"
+	ConfigChanged         EventKind = "config-changed"
+	UpgradeCharm          EventKind = "upgrade-charm"
+	UpdateStatus          EventKind = "update-status"
+	LeaderElected         EventKind = "leader-elected"
+	LeaderSettingsChanged EventKind = "leader-settings-changed"
 
-	RelationCreated  Kind = "relation-created"
-	RelationJoined   Kind = "relation-joined"
-	RelationChanged  Kind = "relation-changed"
-	RelationDeparted Kind = "relation-departed"
-	RelationBroken   Kind = "relation-broken"
+	RelationCreated  EventKind = "relation-created"
+	RelationJoined   EventKind = "relation-joined"
+	RelationChanged  EventKind = "relation-changed"
+	RelationDeparted EventKind = "relation-departed"
+	RelationBroken   EventKind = "relation-broken"
 
-	SecretChanged Kind = "secret-changed"
-	SecretExpired Kind = "secret-expired"
-	SecretRemove  Kind = "secret-remove" // [Run] removes the revision itself
-	SecretRotate  Kind = "secret-rotate"
+	SecretChanged EventKind = "secret-changed"
+	SecretExpired EventKind = "secret-expired"
+	SecretRemove  EventKind = "secret-remove" // [Run] removes the revision itself
+	SecretRotate  EventKind = "secret-rotate"
 
-	StorageAttached  Kind = "storage-attached"
-	StorageDetaching Kind = "storage-detaching"
+	StorageAttached  EventKind = "storage-attached"
+	StorageDetaching EventKind = "storage-detaching"
 
-	PebbleReady          Kind = "pebble-ready"
-	PebbleCustomNotice   Kind = "pebble-custom-notice"
-	PebbleCheckFailed    Kind = "pebble-check-failed"
-	PebbleCheckRecovered Kind = "pebble-check-recovered"
+	PebbleReady          EventKind = "pebble-ready"
+	PebbleCustomNotice   EventKind = "pebble-custom-notice"
+	PebbleCheckFailed    EventKind = "pebble-check-failed"
+	PebbleCheckRecovered EventKind = "pebble-check-recovered"
 
 	// Alarm is the wake-up asked for with [Hook.WakeAt].
-	Alarm Kind = "alarm"
+	Alarm EventKind = "alarm"
 	// ActionRun is an action started with juju run.
-	ActionRun Kind = "action"
+	ActionRun EventKind = "action"
 	// Exec is the charm's binary started by hand, under juju exec.
-	Exec Kind = "exec"
+	Exec EventKind = "exec"
 )
 
 // Event says what woke the charm. Of its pointers only the one for its kind is
 // set.
 type Event struct {
-	Kind Kind
+	Kind EventKind
 	// Name is the hook's or action's full name, such as "db-relation-changed".
 	Name string
 
@@ -99,14 +99,14 @@ func readEvent(h *Hook) Event {
 	switch {
 	case folder == "actions":
 		return Event{Kind: ActionRun, Name: name, Action: &Action{Name: name, ID: env("JUJU_ACTION_UUID"), hook: h}}
-	case name == "", Kind(name) == ActionRun: // no hook has that name
+	case name == "", EventKind(name) == ActionRun: // no hook has that name
 		return Event{Kind: Exec}
 	}
 
-	event := Event{Kind: Kind(name), Name: name}
+	event := Event{Kind: EventKind(name), Name: name}
 	// prefixed finds the kind from the end of the name, since the prefix may
 	// hold hyphens of its own.
-	prefixed := func(kinds ...Kind) (prefix string, ok bool) {
+	prefixed := func(kinds ...EventKind) (prefix string, ok bool) {
 		for _, kind := range kinds {
 			if prefix, ok := strings.CutSuffix("-"+name, "-"+string(kind)); ok {
 				event.Kind = kind

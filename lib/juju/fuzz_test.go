@@ -34,7 +34,7 @@ func readAll(ctx context.Context, h *juju.Hook) error {
 	note(h.Cloud(ctx))
 	note(h.Secret(ctx, login))
 	note(h.SecretInfo(ctx, login))
-	note(h.OwnedSecrets(ctx))
+	note(h.ManagedSecrets(ctx))
 	note(h.RelationEnded(ctx, "db", 1))
 	note(nil, h.Config(ctx, new(options)))
 	if leader, _ := h.IsLeader(ctx); leader {

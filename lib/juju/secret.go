@@ -199,9 +199,9 @@ func (h *Hook) SecretInfo(ctx context.Context, ref SecretRef) (SecretInfo, error
 	return SecretInfo{}, &readError{fmt.Errorf("cannot read secret %s: Juju's answer is empty", ref)}
 }
 
-// OwnedSecrets lists the secrets that this unit manages. That of [Hook.WakeAt]
+// ManagedSecrets lists the secrets that this unit manages. That of [Hook.WakeAt]
 // is among them.
-func (h *Hook) OwnedSecrets(ctx context.Context) ([]SecretID, error) {
+func (h *Hook) ManagedSecrets(ctx context.Context) ([]SecretID, error) {
 	ids, err := decode[[]SecretID](h.ask(ctx, "secret-ids"), "the list of secrets")
 	for i, id := range ids {
 		ids[i] = h.secretURI(id)

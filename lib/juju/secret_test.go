@@ -55,10 +55,10 @@ func TestANewSecretIsVisibleAtOnceAndLater(t *testing.T) {
 			info := must(h.SecretInfo(ctx, ref))
 			assert.Equal(t, juju.SecretInfo{ID: id, Owner: juju.UnitOwned, Revision: 1, NextRotation: info.NextRotation, SecretMetadata: metadata}, info)
 		}
-		assert.Equal(t, []juju.SecretID{id}, must(h.OwnedSecrets(ctx)))
+		assert.Equal(t, []juju.SecretID{id}, must(h.ManagedSecrets(ctx)))
 	}
 	out := run(t, jujutest.State{Now: noon}, updateStatus, func(ctx context.Context, h *juju.Hook) {
-		assert.Empty(t, must(h.OwnedSecrets(ctx)))
+		assert.Empty(t, must(h.ManagedSecrets(ctx)))
 		_, err := h.Secret(ctx, metadata.Label)
 		assert.ErrorIs(t, err, errors.NotFound)
 		id = must(h.AddSecret(ctx, juju.UnitOwned, metadata, content))

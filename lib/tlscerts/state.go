@@ -74,20 +74,10 @@ func (c Certificates) Statuses() []juju.Status {
 		if relation := served[state.RequestID]; relation == nil || relation == state.Relation {
 			first = append(first, state.Status)
 		} else {
-			standby = append(standby, Standby(state.Status))
+			standby = append(standby, words.Standby(state.Status))
 		}
 	}
 	return append(first, standby...)
-}
-
-// Standby rewords a [State]'s status for a certificate that is not being
-// served, because another source comes first.
-func Standby(status juju.Status) juju.Status {
-	if status.Level == juju.LevelWaiting {
-		status.Level = juju.LevelActive
-	}
-	status.Message = "standby: " + status.Message
-	return status
 }
 
 func (s *slot) state(relation *juju.Relation, next turn, now time.Time) State {

@@ -186,7 +186,7 @@ func (s *store) write(ctx context.Context, label juju.SecretLabel, exists bool, 
 
 // sweep removes every key of this store that no slot lists, and counts them.
 func (s *store) sweep(ctx context.Context) (removed int, err error) {
-	ids, err := s.hook.OwnedSecrets(ctx)
+	ids, err := s.hook.ManagedSecrets(ctx)
 	if err != nil {
 		return 0, err
 	}
