@@ -72,7 +72,7 @@ func (o outsiders) answer(w *world, how string) {
 func (o outsiders) entry(w *world, request *x509.CertificateRequest, how string) providertest.Entry {
 	now, year := w.now(), pkitest.From(w.now(), 365*24*time.Hour)
 	good, known := o.honest[string(request.Raw)]
-	if !known || !o.stillValid(w, good) {
+	if !known || !w.unprompted && !o.stillValid(w, good) {
 		// The issuer expires long before the leaf, and comes first in the list.
 		chain := o.ca.Intermediate(w, "brief", pkitest.From(now, 6*time.Hour)).Sign(w, request, year)
 		good = providertest.Answer(request, chain)

@@ -147,6 +147,7 @@ func (w *world) checkIdle() {
 // checkRenewal requires that the chain being served is replaced before any of
 // its certificates expires.
 func (w *world) checkRenewal() {
+	w.unprompted = true
 	for range 9 {
 		w.pass(1, 40*time.Minute)
 		w.pass(1, time.Minute)

@@ -63,7 +63,9 @@ type world struct {
 
 	apiFault  func(kubefake.Request) kubefake.Fault
 	outsiders outsiders
-	oracle    oracle
+	// unprompted stops the rogue from replacing what has expired unasked.
+	unprompted bool
+	oracle     oracle
 }
 
 func newWorld(t *rapid.T, seen tally) *world {
