@@ -13,6 +13,7 @@ import (
 	"log"
 	"os"
 	"os/signal"
+	"runtime"
 	"strings"
 	"syscall"
 )
@@ -94,7 +95,7 @@ func run(ctx context.Context, s settings) error {
 	}
 
 	log.Printf("==> Timing %d rounds", s.rounds)
-	r := report{machine: describeMachine(), rounds: s.rounds, loadBefore: loadAverage()}
+	r := report{machine: describeMachine(), cores: runtime.NumCPU(), rounds: s.rounds, loadBefore: loadAverage()}
 	if err := timeRounds(ctx, subjects, s.rounds); err != nil {
 		return err
 	}

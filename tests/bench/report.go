@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"runtime"
 	"strconv"
@@ -11,15 +12,21 @@ import (
 
 // report is one run of the benchmark.
 type report struct {
-	machine               string
-	rounds                int
-	loadBefore, loadAfter string
+	machine       string
+	cores, rounds int
+	// loadBefore and loadAfter are taken as the rounds begin and end.
+	loadBefore, loadAfter float64
 	results               []result
 }
 
 // markdown returns the "Figures" section of docs/performance.md, less its heading.
 func (r report) markdown() string {
-	text := fmt.Sprintf("%s. %s; load average %s before them and %s after.\n", r.machine, count(r.rounds, "round"), r.loadBefore, r.loadAfter)
+	text := fmt.Sprintf("%s of %s. %s; load average %.1f before them and %.1f after.\n",
+		count(r.cores, "core"), r.machine, count(r.rounds, "round"), r.loadBefore, r.loadAfter)
+	// The benchmark alone keeps between one and two cores busy.
+	if max(r.loadBefore, r.loadAfter) > float64(r.cores+1) {
+		text += "The machine was busy, so wall times and their ratios are rough. CPU times suffer less, and counts not at all.\n"
+	}
 	section := func(heading string, t table) {
 		if len(t) > 1 {
 			text += fmt.Sprintf("\n### %s\n\n%s", heading, t)
@@ -145,23 +152,23 @@ func times(factor float64) string {
 }
 
 func describeMachine() string {
-	cores := count(runtime.NumCPU(), "core")
+	processor := "an unnamed processor"
 	cpuinfo, _ := os.ReadFile("/proc/cpuinfo")
 	for line := range strings.Lines(string(cpuinfo)) {
 		if key, value, _ := strings.Cut(line, ":"); strings.TrimSpace(key) == "model name" {
-			cores += " of " + strings.TrimSpace(value)
+			processor = strings.TrimSpace(value)
 			break
 		}
 	}
-	return fmt.Sprintf("%s, %s/%s, %s", cores, runtime.GOOS, runtime.GOARCH, runtime.Version())
+	return fmt.Sprintf("%s, %s/%s, %s", processor, runtime.GOOS, runtime.GOARCH, runtime.Version())
 }
 
-// loadAverage is that of the last minute.
-func loadAverage() string {
-	text, err := os.ReadFile("/proc/loadavg")
-	if err != nil {
-		return "unknown"
+// loadAverage is that of the last minute, or NaN if it is unknown.
+func loadAverage() float64 {
+	text, _ := os.ReadFile("/proc/loadavg")
+	var load float64
+	if _, err := fmt.Sscan(string(text), &load); err != nil {
+		return math.NaN()
 	}
-	minute, _, _ := strings.Cut(string(text), " ")
-	return minute
+	return load
 }

@@ -138,10 +138,10 @@ func TestEachCharmIsAlsoMeasuredAtScale(t *testing.T) {
 
 func TestTheReportIsMarkdown(t *testing.T) {
 	t.Parallel()
-	r := report{machine: "A machine", rounds: 3, loadBefore: "0.10", loadAfter: "0.90", results: atTheLimits()}
+	r := report{machine: "some CPU", cores: 2, rounds: 3, loadBefore: 0.1, loadAfter: 2.5, results: atTheLimits()}
 	text := r.markdown()
 	for _, want := range []string{
-		"A machine. 3 rounds; load average 0.10 before them and 0.90 after.\n",
+		"2 cores of some CPU. 3 rounds; load average 0.1 before them and 2.5 after.\n\n",
 		"### Goals\n\n| Charm | Goal | Measured | Verdict |\n| --- | --- | --- | --- |\n",
 		"| 40× as fast as self-signed-certificates | 40.0×; the floor reaches 50.0× | held |\n",
 		"| gateway-tls: istio, 0 routes | 40.0 (40.0–40.0) | 30.0 (30.0–30.0) | 20 MiB | 18 | 10 |\n",
@@ -154,4 +154,9 @@ func TestTheReportIsMarkdown(t *testing.T) {
 
 	r.results = slices.Delete(r.results, 2, 3)
 	assert.NotContains(t, r.markdown(), "### Beside other charms", "a table with no rows is left out")
+}
+
+func TestTheReportOwnsUpToABusyMachine(t *testing.T) {
+	t.Parallel()
+	assert.Contains(t, report{cores: 2, loadBefore: 0.5, loadAfter: 8}.markdown(), "The machine was busy")
 }
