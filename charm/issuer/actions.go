@@ -170,6 +170,7 @@ func (i *issuer) revokeCertificate(ctx context.Context, action *juju.Action) err
 	}{serialOf(order.Chain), order.Relation.RemoteApp}
 	if order.Revoked = true; params.Reissue {
 		order.Answer = tlscerts.Answer{}
+		i.state.forgetCertificate(results.Revoked)
 	}
 	if err := i.serve(ctx); err != nil {
 		return err

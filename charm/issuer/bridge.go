@@ -89,16 +89,16 @@ func (b *bridge) takeJobs() map[string]bool {
 	wanted := map[string]bool{}
 	for _, order := range b.inbox.Orders {
 		name := requestName(b.hook.Unit.App(), order, b.config.issuer)
-		if b.state.Tickets[name].settles(order) {
+		if b.state.Tickets[name].settles(order, b.now) {
 			wanted[name] = true
 			continue
 		}
 		spec, err := newRequestSpec(order, b.config)
 		switch denial := b.config.check(order); {
 		case denial != nil:
-			order.Deny(*denial)
+			b.refuse(order, denial)
 		case err != nil:
-			order.Deny(*deny(tlscerts.OtherDenial, "%v", err))
+			b.refuse(order, deny(tlscerts.OtherDenial, "%v", err))
 		default:
 			wanted[name] = true
 			b.jobs = append(b.jobs, &job{name: name, order: order, spec: spec})
@@ -168,7 +168,7 @@ func (b *bridge) file(ctx context.Context, j *job) (pending bool, err error) {
 	made, err := b.client.Apply(ctx, object)
 	switch {
 	case errors.Is(err, errors.NotValid), errors.Is(err, errors.AlreadyExists):
-		b.conclude(j, refusal(err), "")
+		b.conclude(j, rejection(err), "")
 		return false, nil
 	case err != nil:
 		return false, err
@@ -177,9 +177,9 @@ func (b *bridge) file(ctx context.Context, j *job) (pending bool, err error) {
 	return b.follow(ctx, j)
 }
 
-// refusal judges an object that the API server would not take. cert-manager's
+// rejection judges an object that the API server would not take. cert-manager's
 // webhook will never change its mind; a quota or another admission rule may.
-func refusal(err error) verdict {
+func rejection(err error) verdict {
 	v := verdict{phase: denied, reason: condition{Message: err.Error()}.text()}
 	if _, why, ok := strings.Cut(err.Error(), `"webhook.cert-manager.io" denied the request: `); ok {
 		v = verdict{phase: invalid, reason: condition{Message: why}.text()}
@@ -219,7 +219,7 @@ func (b *bridge) deliver(ctx context.Context, j *job, v verdict, uid string) err
 		if err != nil {
 			return err
 		}
-		if root.cover(v.chain); !ready {
+		if b.state.Roots.cover(v.chain); !ready {
 			j.status = handingOver(root)
 			return nil
 		}
@@ -245,7 +245,7 @@ func (b *bridge) conclude(j *job, v verdict, uid string) {
 // from an earlier issuer stays published while it lasts.
 func (b *bridge) backOff(j *job) {
 	t := b.state.Tickets[j.name]
-	if _, notAfter := j.order.Chain.Validity(); !b.now.Before(notAfter) {
+	if !b.stands(j.order) {
 		j.order.Deny(*deny(tlscerts.OtherDenial, "the request to cert-manager %s", t.Why))
 	}
 	j.status = juju.Blocked("CertificateRequest %s %s; trying again at %s", j.name, t.Why, words.Time(t.RetryAt))
@@ -256,6 +256,11 @@ func (b *bridge) backOff(j *job) {
 
 // report names the first job at each level of status, and sets the alarm.
 func (b *bridge) report() {
+	for _, t := range b.state.Tickets {
+		if b.now.Before(t.RenewAt) {
+			b.hook.WakeAt(t.RenewAt)
+		}
+	}
 	counts, first := map[juju.Level]int{}, map[juju.Level]juju.Status{}
 	for _, j := range b.jobs {
 		level := j.status.Level

@@ -33,7 +33,7 @@ func FuzzDecodeState(f *testing.F) {
 func TestTicketsKeepTheirStoredForm(t *testing.T) {
 	t.Parallel()
 	const stored = `{"format":1,"bridged":true,"tickets":{` +
-		`"a":{"relation":1,"spent":"uid-1","serial":"ab"},` +
+		`"a":{"relation":1,"spent":"uid-1","serial":"ab","renew-at":"2030-01-01T00:00:00Z"},` +
 		`"b":{"relation":2,"spent":"uid-2","denials":2,"failures":1,"retry-at":"2030-01-01T00:00:00Z","invalid":true,"why":"failed: x"}}}`
 	decoded, err := decodeState(stored)
 	require.NoError(t, err)

@@ -57,6 +57,8 @@ type issuer struct {
 	inbox  *tlscerts.Inbox
 	// removable lists the CA generations discarded before this hook.
 	removable []int
+	// stranded lists the refused orders that keep an earlier certificate.
+	stranded []refusal
 }
 
 func notStarted() error { return juju.Waiting("waiting for the unit to start") }
@@ -105,8 +107,9 @@ func (i *issuer) serve(ctx context.Context) error {
 		backEnd = i.serveFromImportedCA
 	}
 	err := i.carryOn(backEnd(ctx), i.leaveCertManager(ctx), i.removeOldKeys(ctx))
+	err = errors.Join(err, i.publish(ctx))
 	i.reportOrders()
-	return errors.Join(err, i.publish(ctx))
+	return err
 }
 
 func (i *issuer) publish(ctx context.Context) error {
@@ -116,7 +119,13 @@ func (i *issuer) publish(ctx context.Context) error {
 	if err := i.saveState(ctx); err != nil {
 		return err
 	}
-	return errors.Join(i.sendRoots(ctx), i.inbox.Publish(ctx))
+	err := errors.Join(i.sendRoots(ctx), i.inbox.Publish(ctx))
+	// Only now is it known which certificates had room. One that had none is
+	// signed afresh by each hook, and must not change the state each time.
+	for _, order := range i.inbox.Orders {
+		i.state.Roots.cover(order.Chain)
+	}
+	return errors.Join(err, i.saveState(ctx))
 }
 
 func (i *issuer) sendRoots(ctx context.Context) error {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/asn1"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,14 +22,16 @@ type policy struct {
 // domains is the allowed-domains option. Empty allows any name.
 type domains struct{ pki.Names }
 
+// leadingDot finds a dot at the start of a name in a list.
+var leadingDot = regexp.MustCompile(`(^|[\s\pZ\p{Pi}\p{Pf},;，；、"'\x60\[])\.`)
+
 // UnmarshalText also takes the spellings of other tools: "*" for any name, and
 // ".example.com" for the names below a domain.
 func (d *domains) UnmarshalText(text []byte) error {
 	if whole := bare(string(text)); whole == "*" || strings.EqualFold(whole, "any") {
 		return nil
 	}
-	list := strings.NewReplacer(" .", " *.", ",.", ",*.", ";.", ";*.", "\n.", "\n*.").Replace(" " + bare(string(text)))
-	return d.Names.UnmarshalText([]byte(list))
+	return d.Names.UnmarshalText([]byte(leadingDot.ReplaceAllString(bare(string(text)), "${1}*.")))
 }
 
 func (d domains) allowsHost(name string) bool {
@@ -61,9 +64,14 @@ func (p policy) checkNames(order *tlscerts.Order) *tlscerts.Denial {
 	names := pki.RequestNames(order.CSR)
 	denial := p.checkEach(names)
 	for _, attribute := range order.CSR.Subject.Names {
-		if value, ok := attribute.Value.(string); ok && attribute.Type.Equal(asn1.ObjectIdentifier{2, 5, 4, 3}) {
-			denial = cmp.Or(denial, p.checkCommonName(value, len(names.DNS()) > 0))
+		if !attribute.Type.Equal(asn1.ObjectIdentifier{2, 5, 4, 3}) {
+			continue
 		}
+		value, ok := attribute.Value.(string)
+		if !ok {
+			return deny(tlscerts.OtherDenial, "the common name's encoding cannot be checked against the issuer's allowed-domains; use UTF-8")
+		}
+		denial = cmp.Or(denial, p.checkCommonName(value, len(names.DNS()) > 0))
 	}
 	return denial
 }

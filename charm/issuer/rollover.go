@@ -63,7 +63,7 @@ func (ca ownCA) planRollOver(c config, asked *rotation, handover time.Duration, 
 	case next != nil:
 		plan.from = next.From
 	case !now.Before(current.successorDue()):
-		plan.from = now.Add(min(maxNotice, current.lifetime()/10, current.Root.NotAfter.Sub(now)/2))
+		plan.from = now.Add(min(maxNotice, current.lifetime()/10))
 	default:
 		return plan
 	}
@@ -71,8 +71,10 @@ func (ca ownCA) planRollOver(c config, asked *rotation, handover time.Duration, 
 	if next != nil && next.From.Before(plan.from) {
 		plan.from = next.From
 	}
-	if ca.Current != nil && ca.Current.Root.NotAfter.Before(plan.from) {
-		plan.from = ca.Current.Root.NotAfter
+	// Every certificate ends with the root, and requirers need time to take up
+	// the next.
+	if current := ca.Current; current != nil && plan.from.After(now) {
+		plan.from = now.Add(min(plan.from.Sub(now), current.Root.NotAfter.Sub(now)/2))
 	}
 	return plan
 }

@@ -53,9 +53,10 @@ func (rs roots) markIssuing(cert *x509.Certificate) {
 	}
 }
 
-// cover keeps the root for as long as chain can be in use.
-func (r *root) cover(chain pki.Chain) {
-	if _, notAfter := chain.Validity(); notAfter.After(r.Until) {
+// cover keeps the root of chain for as long as the chain can be in use.
+func (rs roots) cover(chain pki.Chain) {
+	r := rs.find(chain.Top())
+	if _, notAfter := chain.Validity(); r != nil && notAfter.After(r.Until) {
 		r.Until = notAfter
 	}
 }

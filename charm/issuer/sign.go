@@ -53,7 +53,7 @@ func (i *issuer) sign(ctx context.Context, ca signer) error {
 			continue
 		}
 		if denial := i.config.check(order); denial != nil {
-			order.Deny(*denial)
+			i.refuse(order, denial)
 			continue
 		}
 		if pair.Key == nil {
@@ -64,15 +64,41 @@ func (i *issuer) sign(ctx context.Context, ca signer) error {
 		terms.CA = order.CA
 		switch chain, err := pair.Sign(order.CSR, terms); {
 		case errors.Is(err, errors.NotValid):
-			order.Deny(*deny(tlscerts.OtherDenial, "%v", err))
+			i.refuse(order, deny(tlscerts.OtherDenial, "%v", err))
 		case err != nil:
 			return err
 		default:
 			order.Grant(chain)
-			root.cover(chain)
 		}
 	}
 	return nil
+}
+
+// A refusal is an order that the back end will not sign, and why.
+type refusal struct {
+	order  *tlscerts.Order
+	denial *tlscerts.Denial
+}
+
+func (r refusal) String() string { return r.order.Relation.RemoteApp + ": " + r.denial.Error() }
+
+// refuse denies an order, unless that would withdraw a certificate that works.
+func (i *issuer) refuse(order *tlscerts.Order, denial *tlscerts.Denial) {
+	if i.stands(order) {
+		i.stranded = append(i.stranded, refusal{order, denial})
+		return
+	}
+	order.Deny(*denial)
+}
+
+// stands reports whether an order has the kind of certificate that it asks for,
+// and clients still accept it.
+func (i *issuer) stands(order *tlscerts.Order) bool {
+	chain := order.Chain
+	if _, notAfter := chain.Validity(); !i.now.Before(notAfter) {
+		return false
+	}
+	return chain.Leaf().IsCA == order.CA && (len(chain) == 1 || i.state.Roots.find(chain.Top()) != nil)
 }
 
 func handingOver(r *root) juju.Status {

@@ -5,31 +5,37 @@ import (
 	"fmt"
 
 	"github.com/gateway-tls/gateway-tls/lib/juju"
-	"github.com/gateway-tls/gateway-tls/lib/tlscerts"
 )
 
 // reportOrders says how the requests stand. A refusal under the policy is the
 // charm doing its job, so it leaves the unit active.
 func (i *issuer) reportOrders() {
-	var issued, revoked int
-	var refused []*tlscerts.Order
+	var issued, revoked, expired int
+	var refused []refusal
 	for _, order := range i.inbox.Orders {
-		switch {
+		switch _, notAfter := order.Chain.Validity(); {
 		case order.Revoked:
 			revoked++
+		case order.Chain != nil && i.now.After(notAfter):
+			expired++
 		case order.Chain != nil:
 			issued++
 		case order.Denial != nil && !order.Held:
-			refused = append(refused, order)
+			refused = append(refused, refusal{order, order.Denial})
 		}
 	}
 	i.hook.Report(juju.Active("%s issued", count(issued, "certificate")))
 	if revoked > 0 {
 		i.hook.Report(juju.Active("%d revoked", revoked))
 	}
+	if expired > 0 {
+		i.hook.Report(juju.Active("%d expired", expired))
+	}
 	if len(refused) > 0 {
-		first := refused[0]
-		i.hook.Report(juju.Active("%s refused (%s: %v)", count(len(refused), "request"), first.Relation.RemoteApp, first.Denial))
+		i.hook.Report(juju.Active("%s refused (%s)", count(len(refused), "request"), refused[0]))
+	}
+	if len(i.stranded) > 0 {
+		i.hook.Report(juju.Active("%s cannot be issued again (%s)", count(len(i.stranded), "certificate"), i.stranded[0]))
 	}
 	for _, problem := range i.inbox.Problems {
 		i.hook.Report(problem)

@@ -5,12 +5,18 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/juju/errors"
 
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
 )
+
+// backOffGrace is how long after its next attempt was due a withdrawn request's
+// back-off is remembered. A pending request goes with the requirer's leader, and
+// the next leader brings it back.
+const backOffGrace = 10 * time.Minute
 
 // prune deletes the objects and tickets of requests that are known to be gone.
 func (b *bridge) prune(ctx context.Context, wanted map[string]bool) error {
@@ -28,6 +34,9 @@ func (b *bridge) prune(ctx context.Context, wanted map[string]bool) error {
 		gone, err := b.inbox.Complete(ctx, relation)
 		if gone && exists {
 			err = b.client.Delete(ctx, object)
+		}
+		if gone && err == nil && b.now.Before(b.state.Tickets[name].RetryAt.Add(backOffGrace)) {
+			gone, err = b.hook.RelationEnded(ctx, certificatesEndpoint, relation)
 		}
 		if err != nil {
 			return err

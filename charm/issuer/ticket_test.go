@@ -170,3 +170,22 @@ func TestAHookThatStopsAnywhereMakesNoSecondObject(t *testing.T) {
 		})
 	}
 }
+
+// A pending request is in the databag of the requirer's leader alone, so it is
+// missing for a while when that unit leaves.
+func TestTheBackOffOutlastsABriefWithdrawal(t *testing.T) {
+	t.Parallel()
+	b := newBridged(t, 1)
+	r := b.request("a.test")
+	b.reply = notReady("Failed", "rate limited")
+	for range 20 {
+		b.app.ask(r)
+		b.wait(time.Minute)
+		b.app.ask()
+		require.Empty(t, b.cluster.Refs())
+	}
+	assert.Len(t, b.created, 3, "at first, after 5 min, and after 10 more")
+
+	b.wait(3 * time.Hour)
+	assert.NotContains(t, b.peers().AppData(b.issuer)["state"], "tickets")
+}

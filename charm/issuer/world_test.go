@@ -17,6 +17,7 @@ import (
 	"github.com/gateway-tls/gateway-tls/charm/issuer"
 	"github.com/gateway-tls/gateway-tls/internal/kubefake"
 	"github.com/gateway-tls/gateway-tls/internal/pkitest"
+	"github.com/gateway-tls/gateway-tls/internal/providertest"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
 	"github.com/gateway-tls/gateway-tls/lib/tlscerts"
@@ -153,10 +154,7 @@ type peer struct {
 
 func (w *world) relate(name, iface string) peer {
 	w.Helper()
-	charm, err := jujutest.NewCharm(jujutest.Inline("name: app\nrequires: {it: {interface: "+iface+"}}"), nil)
-	require.NoError(w, err)
-	app, err := w.model.Deploy(charm, jujutest.DeployOptions{Name: name})
-	require.NoError(w, err)
+	app := providertest.Play(w, w.model, name, "requires: {it: "+iface+"}")
 	relation, err := w.model.Integrate(name, w.issuer.Name())
 	require.NoError(w, err)
 	w.settle()

@@ -4,6 +4,7 @@ import (
 	"crypto"
 	"crypto/rand"
 	"crypto/rsa"
+	"crypto/sha256"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/asn1"
@@ -68,6 +69,10 @@ func (p Pair) Sign(request *x509.CertificateRequest, terms Terms) (Chain, error)
 	if err != nil {
 		return nil, err
 	}
+	// crypto/x509 leaves both out of a leaf with its issuer's subject, which
+	// OpenSSL then takes for self-signed.
+	keyID := sha256.Sum256(request.RawSubjectPublicKeyInfo)
+	template.SubjectKeyId, template.AuthorityKeyId = keyID[:20], p.Chain.Leaf().SubjectKeyId
 	if terms.CA {
 		if !p.Chain.hasRoomForCA() {
 			return nil, invalidf("the CA's path length allows no CA below it; request a leaf")
@@ -114,8 +119,7 @@ func templateFor(request *x509.CertificateRequest) (*x509.Certificate, error) {
 		return nil, err
 	}
 	names = slices.DeleteFunc(names, func(name asn1.RawValue) bool {
-		return name.Class != asn1.ClassContextSpecific || name.IsCompound ||
-			!slices.Contains([]int{tagDNS, tagIP, tagEmail, tagURI, tagRegisteredID}, name.Tag)
+		return !isNameOf(name, tagDNS, tagIP, tagEmail, tagURI, tagRegisteredID)
 	})
 	if len(names) > 0 {
 		value, err := asn1.Marshal(names)

@@ -123,3 +123,16 @@ func TestAnIssuedCAIsConfined(t *testing.T) {
 	_, err = sub.Sign(pkitest.Request(t, pkitest.Key(t), "example.com"), terms)
 	require.ErrorContains(t, err, "allows no CA below it")
 }
+
+// Without both identifiers OpenSSL takes such a leaf for a self-signed one.
+func TestALeafWithItsIssuersSubjectIsToldApartByKeyIdentifiers(t *testing.T) {
+	t.Parallel()
+	root := newRoot(t)
+	chain, err := root.Sign(pkitest.Request(t, pkitest.Key(t), "root"), aDay())
+	require.NoError(t, err)
+	leaf := chain.Leaf()
+	require.Equal(t, leaf.RawIssuer, leaf.RawSubject)
+	assert.Equal(t, chain.Top().SubjectKeyId, leaf.AuthorityKeyId)
+	assert.NotEmpty(t, leaf.SubjectKeyId)
+	assert.NotEqual(t, leaf.AuthorityKeyId, leaf.SubjectKeyId)
+}

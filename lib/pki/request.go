@@ -89,8 +89,14 @@ func altNames(request *x509.CertificateRequest) ([]asn1.RawValue, error) {
 func HasOtherNames(request *x509.CertificateRequest) bool {
 	names, err := altNames(request)
 	return err != nil || slices.ContainsFunc(names, func(name asn1.RawValue) bool {
-		return name.Tag != tagDNS && name.Tag != tagIP && name.Tag != tagRegisteredID
+		return !isNameOf(name, tagDNS, tagIP, tagRegisteredID)
 	})
+}
+
+// isNameOf reports whether name is of one of these kinds, in the only encoding
+// that crypto/x509 reads. OpenSSL also reads a name that comes in pieces.
+func isNameOf(name asn1.RawValue, tags ...int) bool {
+	return name.Class == asn1.ClassContextSpecific && !name.IsCompound && slices.Contains(tags, name.Tag)
 }
 
 // Usages is what a request's extensions ask the certificate to be good for.

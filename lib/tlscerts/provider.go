@@ -112,7 +112,8 @@ func (in *Inbox) Complete(ctx context.Context, relation juju.RelationID) (bool, 
 }
 
 // Publish writes the orders' answers and drops those of withdrawn requests.
-// Only what changed is written, and nothing once leadership is lost.
+// Only what changed is written, and nothing once leadership is lost. An order
+// whose certificate the relation has no room for is left denied.
 func (in *Inbox) Publish(ctx context.Context) error {
 	for _, d := range in.desks {
 		if leader, err := in.hook.IsLeader(ctx); err != nil || !leader {

@@ -82,21 +82,25 @@ func (c certificateCache) chainOf(entry wireCertificate) pki.Chain {
 }
 
 // databag encodes the answers. They are sorted, so the same answers always give
-// the same bytes.
+// the same bytes. It denies the orders whose certificates do not fit.
 func (d *desk) databag(capabilities Capabilities) juju.Databag {
 	certificates := budgetedList[wireCertificate]{room: certificatesBudget}
 	denials := budgetedList[wireDenial]{room: denialsBudget}
+	full := Denial{Code: OtherDenial, Message: "the relation has no room for more certificates; withdraw some requests, or shorten this one"}
 	for _, order := range d.orders {
+		placed := false
 		for _, text := range order.echoes {
 			switch {
+			case len(order.Chain) > 0 && certificates.add(text, order.entry(text)):
+				placed = true
 			case len(order.Chain) > 0:
-				if !certificates.add(text, order.entry(text)) {
-					full := Denial{Code: OtherDenial, Message: "the relation has no room for more certificates; withdraw some requests"}
-					denials.add(text, wireDenial{CSR: text, Error: full})
-				}
+				denials.add(text, wireDenial{CSR: text, Error: full})
 			case order.Denial != nil:
 				denials.add(text, wireDenial{CSR: text, Error: *order.Denial})
 			}
+		}
+		if len(order.Chain) > 0 && !placed {
+			order.Deny(full)
 		}
 	}
 	for _, denial := range d.rejected {
@@ -121,7 +125,8 @@ func (o *Order) entry(echo string) wireCertificate {
 	return wireCertificate{CSR: echo, Certificate: chain[0], CA: chain[len(chain)-1], Chain: chain, Revoked: o.Revoked}
 }
 
-// budgetedList is a JSON list that stops growing at a size.
+// budgetedList is a JSON list that stops growing at a size, and takes no entry
+// that [decodeList] would skip.
 type budgetedList[T any] struct {
 	room    int
 	entries []encodedEntry
@@ -134,7 +139,7 @@ type encodedEntry struct {
 
 func (l *budgetedList[T]) add(key string, entry T) bool {
 	encoded, _ := json.Marshal(entry) // cannot fail for the wire types
-	if len(encoded) >= l.room {
+	if len(encoded) >= l.room || len(encoded) > maxEntryBytes {
 		return false
 	}
 	l.room -= len(encoded) + len(",")

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gateway-tls/gateway-tls/internal/pkitest"
+	"github.com/gateway-tls/gateway-tls/internal/providertest"
 	"github.com/gateway-tls/gateway-tls/internal/wiretest"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
@@ -32,14 +33,6 @@ type providerRig struct {
 type playedRequirer struct {
 	*jujutest.Application
 	*jujutest.Relation
-}
-
-type publishedEntry struct {
-	CSR         string   `json:"certificate_signing_request"`
-	Certificate string   `json:"certificate"`
-	CA          string   `json:"ca"`
-	Chain       []string `json:"chain"`
-	Revoked     bool     `json:"revoked"`
 }
 
 func newProviderRig(t *testing.T, units int) *providerRig {
@@ -128,11 +121,11 @@ func (r *providerRig) write(to playedRequirer, unit int, bag jujutest.Databag, f
 	r.settle(faults...)
 }
 
-func (r *providerRig) published(to playedRequirer) map[string]publishedEntry {
+func (r *providerRig) published(to playedRequirer) map[string]providertest.Entry {
 	r.Helper()
-	var list []publishedEntry
+	var list []providertest.Entry
 	require.NoError(r, json.Unmarshal([]byte(to.AppData(r.provider)["certificates"]), &list))
-	entries := map[string]publishedEntry{}
+	entries := map[string]providertest.Entry{}
 	for _, entry := range list {
 		entries[entry.CSR] = entry
 	}

@@ -3,6 +3,7 @@ package tlscerts_test
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"strings"
 	"testing"
 	"time"
@@ -239,7 +240,11 @@ func TestProviderStaysWithinJujusDatabagSize(t *testing.T) {
 	app := r.relate("app", 1)
 	template := pkitest.CATemplate(strings.Repeat("x", 20<<10))
 	large := pkitest.Root(t, "root", pkitest.Validity{}).Certify(t, template, pkitest.Key(t).Public(), pkitest.Validity{})
-	r.answer = func(order *tlscerts.Order) { order.Grant(large) }
+	orders := map[string]*tlscerts.Order{}
+	r.answer = func(order *tlscerts.Order) {
+		orders[string(order.CSR.Raw)] = order
+		order.Grant(large)
+	}
 	var csrs []string
 	for range 320 {
 		csrs = append(csrs, r.csr("a.test"))
@@ -248,6 +253,8 @@ func TestProviderStaysWithinJujusDatabagSize(t *testing.T) {
 	refused := strings.Count(app.AppData(r.provider)["request_errors"], "no room for more certificates")
 	assert.Positive(t, refused)
 	assert.Len(t, r.published(app), len(csrs)-refused)
+	maps.DeleteFunc(orders, func(_ string, order *tlscerts.Order) bool { return order.Denial == nil })
+	assert.Equal(t, refused, len(orders), "the charm can tell which had no room")
 }
 
 func FuzzProviderRead(f *testing.F) {
