@@ -3,6 +3,7 @@ package gateway
 import (
 	"crypto/x509"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -215,7 +216,7 @@ func (w *world) names() []string { return slices.Sorted(maps.Keys(w.objects())) 
 func (w *world) writes() (writes []string) {
 	for _, request := range w.cluster.Requests() {
 		if request.IsWrite() {
-			writes = append(writes, request.Method+" "+request.Ref.String())
+			writes = append(writes, fmt.Sprint(request.Method, " ", request.Ref))
 		}
 	}
 	return writes

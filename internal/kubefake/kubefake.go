@@ -6,6 +6,7 @@ package kubefake
 import (
 	"encoding/json"
 	"maps"
+	"net/http"
 	"slices"
 	"strconv"
 	"sync"
@@ -49,7 +50,7 @@ type Request struct {
 }
 
 // IsWrite reports whether the request asks for a change.
-func (r Request) IsWrite() bool { return r.Method != "GET" && !r.DryRun }
+func (r Request) IsWrite() bool { return r.Method != http.MethodGet && !r.DryRun }
 
 // Fault is a way for a request to fail.
 type Fault int

@@ -36,7 +36,7 @@ func (t transport) RoundTrip(r *http.Request) (*http.Response, error) {
 	case fault == Timeout:
 		return nil, context.DeadlineExceeded
 	case fault == Forbidden:
-		return failure(apierrors.NewForbidden(resource, request.Name, errors.New("User cannot do that"))), nil
+		return failure(apierrors.NewForbidden(resource, request.Name, errors.New("the account cannot do that"))), nil
 	case fault == Failing:
 		return failure(apierrors.NewInternalError(errors.New("etcdserver: request timed out"))), nil
 	case request.Kind == "":

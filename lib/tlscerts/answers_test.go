@@ -59,7 +59,7 @@ func TestAWrongAnswerIsNamedAndReplacesNothing(t *testing.T) {
 	authority.DNSNames = names
 
 	for want, bag := range map[string]func(*shop) jujutest.Databag{
-		"is for another key":                  changed(func(s *shop, e *providertest.Entry) { e.Certificate = e.CA }),
+		"is for another key":                  changed(func(_ *shop, e *providertest.Entry) { e.Certificate = e.CA }),
 		"is not valid PEM":                    changed(func(_ *shop, e *providertest.Entry) { e.Certificate = "soon" }),
 		"does not lead from the certificate":  changed(func(_ *shop, e *providertest.Entry) { e.Chain = nil }),
 		"over the limit of 10 certificates":   changed(func(_ *shop, e *providertest.Entry) { e.Chain = slices.Repeat(e.Chain, 20) }),
