@@ -27,6 +27,7 @@ func (r *run) converge(ctx context.Context, client *kube.Client, f facts) {
 	r.report(p.statuses...)
 	r.report(r.sources.statuses()...)
 	r.report(applied.statuses...)
+	r.report(f.entrance.doubts(p.listeners, f.now)...)
 	if err != nil || f.entrance.layout.Kind == kindUnknown {
 		return
 	}

@@ -71,7 +71,6 @@ func makePlan(f facts) plan {
 		p.core = append(p.core, apiGateway(l, p.listeners)...)
 	}
 	p.statuses = append(p.statuses, intrusions(f.entrance, p.listeners)...)
-	p.statuses = append(p.statuses, f.entrance.doubts(p.listeners, f.now)...)
 	var refused []juju.Status
 	p.routes, refused = planRoutes(f, p.listeners)
 	p.statuses = append(p.statuses, refused...)
