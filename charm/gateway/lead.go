@@ -5,6 +5,7 @@ import (
 
 	"github.com/gateway-tls/gateway-tls/lib/ingress"
 	"github.com/gateway-tls/gateway-tls/lib/ingressauth"
+	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
 )
 
@@ -80,15 +81,14 @@ func (r *run) appliedLayout(client *kube.Client, cluster *live) (layout, bool) {
 // or cannot see and does not know to have ended.
 func (r *run) undecided(ctx context.Context, f facts) map[origin]bool {
 	undecided := map[origin]bool{}
+	listed := func(relation *juju.Relation, unreadable bool, why error) {
+		undecided[relationOrigin(relation)] = unreadable && r.note(why)
+	}
 	for _, request := range f.routes {
-		if undecided[relationOrigin(request.Relation)] = request.State == ingress.Unreadable; request.State == ingress.Unreadable {
-			r.note(request.Err)
-		}
+		listed(request.Relation, request.State == ingress.Unreadable, request.Err)
 	}
 	for _, request := range f.auth {
-		if undecided[relationOrigin(request.Relation)] = request.State == ingressauth.Unreadable; request.State == ingressauth.Unreadable {
-			r.note(request.Err)
-		}
+		listed(request.Relation, request.State == ingressauth.Unreadable, request.Err)
 	}
 	for _, object := range f.cluster.owned.ofKind(virtualServiceKind, httpRouteKind, envoyFilterKind) {
 		if _, seen := undecided[originOf(object)]; !seen {

@@ -38,7 +38,7 @@ type plan struct {
 	plainRoutes objects
 	// prune is what is left over.
 	prune objects
-	// finish narrows the filter to the ports still in use.
+	// finish takes the ports of pruned Gateways out of the filter.
 	finish objects
 
 	// lastResort is what to delete if the work above is refused.
