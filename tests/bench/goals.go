@@ -47,7 +47,8 @@ func goals(results []result) []goal {
 		case r.peer:
 		case r.workload == oneCertificate():
 			add("at most "+count(requirerCalls, "tool call"), fmt.Sprint(r.toolCalls), r.toolCalls <= requirerCalls)
-			add(fmt.Sprintf("within %v× of the floor", requirerOverFloor), times(r.overFloor()), r.overFloor() <= requirerOverFloor)
+			wall, cpu := r.overFloor()
+			add(fmt.Sprintf("within %v× of the floor", requirerOverFloor), times(wall)+" wall, "+times(cpu)+" CPU", max(wall, cpu) <= requirerOverFloor)
 		case r.workload == tenCertificates():
 			all = append(all, speedUpGoal(r, results))
 		case r.role == gateway && r.relations == 0:

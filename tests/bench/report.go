@@ -63,10 +63,11 @@ func (r report) costTable() table {
 }
 
 func (r report) floorTable() table {
-	t := table{{"Floor of", "Wall, ms", "CPU, ms", "Memory", "The charm's wall time"}}
+	t := table{{"Floor of", "Wall, ms", "CPU, ms", "Memory", "The charm's wall time", "The charm's CPU time"}}
 	for _, one := range r.results {
 		if !one.peer {
-			t.add(one.String(), one.floor.wall().String(), one.floor.cpu().String(), mebibytes(one.floor.peakMemory()), times(one.overFloor()))
+			wall, cpu := one.overFloor()
+			t.add(one.String(), one.floor.wall().String(), one.floor.cpu().String(), mebibytes(one.floor.peakMemory()), times(wall), times(cpu))
 		}
 	}
 	return t

@@ -89,6 +89,13 @@ func TestEachGoalIsMissedJustPastItsLimit(t *testing.T) {
 	}
 }
 
+func TestTheFloorGoalCountsCPUTimeToo(t *testing.T) {
+	t.Parallel()
+	results := atTheLimits()
+	results[0].hook[0].cpu += time.Millisecond
+	assert.Equal(t, []string{"within 1.5× of the floor"}, aimsThat(missed, results))
+}
+
 func TestOnlyTheNamedRivalSettlesTheSpeedGoal(t *testing.T) {
 	t.Parallel()
 	results := atTheLimits()
@@ -145,7 +152,7 @@ func TestTheReportIsMarkdown(t *testing.T) {
 		"### Goals\n\n| Charm | Goal | Measured | Verdict |\n| --- | --- | --- | --- |\n",
 		"| 40× as fast as self-signed-certificates | 40.0×; the floor reaches 50.0× | held |\n",
 		"| gateway-tls: istio, 0 routes | 40.0 (40.0–40.0) | 30.0 (30.0–30.0) | 20 MiB | 18 | 10 |\n",
-		"| gateway-tls: istio, 0 routes | 20.0 (20.0–20.0) | 10.0 (10.0–10.0) | 5 MiB | 2.00× |\n",
+		"| gateway-tls: istio, 0 routes | 20.0 (20.0–20.0) | 10.0 (10.0–10.0) | 5 MiB | 2.00× | 3.00× |\n",
 		"| tls-issuer: 10 certificates on 1 relation | self-signed-certificates | 40.0× | 40.0× | 1.00× |\n",
 		"| gateway-tls | 7 MiB |\n",
 	} {

@@ -16,8 +16,10 @@ type result struct {
 	archive int64
 }
 
-// overFloor is how many times the floor's wall time the hook takes.
-func (r result) overFloor() float64 { return ratio(r.hook.wall().median, r.floor.wall().median) }
+// overFloor is how many times as long as its floor the hook takes.
+func (r result) overFloor() (wall, cpu float64) {
+	return ratio(r.hook.wall().median, r.floor.wall().median), ratio(r.hook.cpu().median, r.floor.cpu().median)
+}
 
 func ratio(a, b time.Duration) float64 { return float64(a) / float64(b) }
 
