@@ -2,6 +2,7 @@ package charmfile_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"io/fs"
 	"testing"
 	"testing/fstest"
@@ -62,6 +63,30 @@ resources: {licence: {filename: l.txt}}
 	require.NoError(t, err)
 	assert.JSONEq(t, `{"type": "object", "title": "restore", "description": "No description",
 		"required": ["path"], "properties": {"path": {"type": "string", "default": "/a"}}}`, string(schema))
+}
+
+func TestBooleansMayBeQuoted(t *testing.T) {
+	t.Parallel()
+	const metadata = `
+name: shop
+subordinate: %[1]s
+requires: {db: {interface: mysql, optional: %[1]s}}
+storage: {data: {type: filesystem, read-only: %[1]s}}
+`
+	for text, want := range map[string]charmfile.Flag{
+		`true`: true, `yes`: true, `"true"`: true, `'True'`: true, `"t"`: true, `"1"`: true,
+		`false`: false, `no`: false, `"false"`: false, `"0"`: false,
+	} {
+		for _, file := range []string{"metadata.yaml", "charmcraft.yaml"} {
+			charm, err := read(map[string]string{file: fmt.Sprintf(metadata, text)})
+			require.NoError(t, err, text)
+			meta := charm.Meta
+			assert.Equal(t, []charmfile.Flag{want, want, want},
+				[]charmfile.Flag{meta.Subordinate, meta.Requires["db"].Optional, meta.Storage["data"].ReadOnly}, text)
+		}
+	}
+	_, err := read(map[string]string{"metadata.yaml": fmt.Sprintf(metadata, `"maybe"`)})
+	assert.ErrorContains(t, err, "`maybe` into bool")
 }
 
 func TestCharmcraftFileSuppliesWhatIsAbsent(t *testing.T) {

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-
-	"gopkg.in/yaml.v2"
 )
 
 // Meta is the content of metadata.yaml.
@@ -13,7 +11,7 @@ type Meta struct {
 	Name        string `yaml:"name"`
 	Summary     string `yaml:"summary"`
 	Description string `yaml:"description"`
-	Subordinate bool   `yaml:"subordinate"`
+	Subordinate Flag   `yaml:"subordinate"`
 	// CharmUser is "root", "sudoer", "non-root" or empty.
 	CharmUser string `yaml:"charm-user"`
 
@@ -45,7 +43,7 @@ type Endpoint struct {
 	Interface string
 	// Limit is the most relations allowed at once; 0 means any number.
 	Limit    int
-	Optional bool
+	Optional Flag
 	// Scope is "global" or "container".
 	Scope string
 }
@@ -57,23 +55,12 @@ func (e *Endpoint) UnmarshalYAML(unmarshal func(any) error) error {
 	}
 	var long struct {
 		Interface, Scope string
-		Limit            quotable[int]
-		Optional         quotable[bool]
+		Limit            number
+		Optional         Flag
 	}
 	err := unmarshal(&long)
-	*e = Endpoint{Interface: long.Interface, Scope: long.Scope, Limit: long.Limit.value, Optional: long.Optional.value}
+	*e = Endpoint{Interface: long.Interface, Scope: long.Scope, Limit: int(long.Limit), Optional: long.Optional}
 	return err
-}
-
-// quotable is a number or boolean that may be written in quotes, as Juju allows.
-type quotable[T int | bool] struct{ value T }
-
-func (q *quotable[T]) UnmarshalYAML(unmarshal func(any) error) error {
-	var text string
-	if unmarshal(&text) == nil && yaml.Unmarshal([]byte(text), &q.value) == nil {
-		return nil
-	}
-	return unmarshal(&q.value)
 }
 
 // Container is a workload container that runs beside the charm.
@@ -88,10 +75,10 @@ func (c *Container) UnmarshalYAML(unmarshal func(any) error) error {
 	var spec struct {
 		Resource string
 		Mounts   []Mount
-		UID, GID quotable[int]
+		UID, GID number
 	}
 	err := unmarshal(&spec)
-	*c = Container{Resource: spec.Resource, Mounts: spec.Mounts, UID: spec.UID.value, GID: spec.GID.value}
+	*c = Container{Resource: spec.Resource, Mounts: spec.Mounts, UID: int(spec.UID), GID: int(spec.GID)}
 	return err
 }
 
@@ -107,7 +94,7 @@ type Storage struct {
 	Type        string `yaml:"type"`
 	Description string `yaml:"description"`
 	Location    string `yaml:"location"`
-	ReadOnly    bool   `yaml:"read-only"`
+	ReadOnly    Flag   `yaml:"read-only"`
 	MinimumSize string `yaml:"minimum-size"`
 	Multiple    struct {
 		// Range is "m", "m-n" or "m+" instances; empty means one.
