@@ -24,6 +24,9 @@ func (o *offer) url() string { return "admin/" + o.app.model.name + "." + o.name
 // offer's URL. The name defaults to the application's.
 func (a *Application) Offer(name string, endpoints ...string) (url string, err error) {
 	defer a.c.change()()
+	if err := a.alive(); err != nil {
+		return "", err
+	}
 	o := &offer{name: cmp.Or(name, a.name), app: a, endpoints: slices.Clone(endpoints)}
 	if !applicationName.MatchString(o.name) {
 		return "", invalidf("invalid offer name %q", o.name)
@@ -44,7 +47,7 @@ func (a *Application) Offer(name string, endpoints ...string) (url string, err e
 		return old.url(), nil
 	}
 	a.model.offers[o.name] = o
-	return o.url(), a.alive()
+	return o.url(), nil
 }
 
 // Consume gives another model's offer a name in this one, by default the offer's.

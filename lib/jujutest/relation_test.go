@@ -132,3 +132,14 @@ func TestCrossModelRelations(t *testing.T) {
 	assert.Equal(t, []string{"db-created", "db-changed", "db-joined store/0", "db-changed store/0"}, f.hooks("web/0"))
 	f.script("web/0", "relation-get -r 1 --app a store => kept\nrelation-get -r 1 a web/0")
 }
+
+func TestADyingApplicationMakesNoOffer(t *testing.T) {
+	t.Parallel()
+	f := related(t)
+	db, err := f.m.Application("db")
+	require.NoError(t, err)
+	db.Remove()
+	_, err = db.Offer("store", "sql")
+	require.ErrorContains(t, err, "is not alive")
+	assert.Empty(t, f.m.Info().Offers)
+}

@@ -168,6 +168,27 @@ func TestAGrantEndsWithItsRelation(t *testing.T) {
 	assert.Empty(t, f.m.Secrets()[0].Grants)
 }
 
+func TestWhichGrantsOfOneHookStand(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		script string
+		want   []string
+	}{
+		"the last on a relation":       {"secret-grant URI -r 1 --unit db/0\nsecret-grant URI -r 1 --unit db/1", []string{"db/1"}},
+		"the last, even if narrower":   {"secret-grant URI -r 1\nsecret-grant URI -r 1 --unit db/1", []string{"db/1"}},
+		"one on each relation":         {"secret-grant URI -r 1\nsecret-grant URI -r 0", []string{"db", "web"}},
+		"none that is then revoked":    {"secret-grant URI -r 1\nsecret-revoke URI -r 1", nil},
+		"none that was revoked before": {"secret-revoke URI -r 1\nsecret-grant URI -r 1", nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := related(t)
+			f.script("web/0", withSecret(f, "")(c.script))
+			assert.Equal(t, c.want, f.m.Secrets()[0].Grants)
+		})
+	}
+}
+
 func timesOf(f *fixture, hook string) (minutes []float64) {
 	for _, r := range f.ran {
 		if r.Event.Name == hook {

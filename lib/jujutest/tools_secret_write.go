@@ -221,8 +221,9 @@ func secretGrant(in *invocation) error {
 	if !slices.ContainsFunc(in.ownSecrets(), func(s secretSummary) bool { return s.id == id }) {
 		return errors.NotFoundf("secret %q", id)
 	}
-	e := accessEdit{id, g}
-	in.secrets.grants, in.secrets.revocations = append(in.secrets.grants, e), without(in.secrets.revocations, e)
+	// Juju keeps one pending grant for each secret and relation: the last.
+	superseded := func(e accessEdit) bool { return e.id == id && e.grant.rel == g.rel }
+	in.secrets.grants = append(slices.DeleteFunc(in.secrets.grants, superseded), accessEdit{id, g})
 	return nil
 }
 
@@ -255,6 +256,6 @@ func secretRevoke(in *invocation) error {
 		return err
 	}
 	e := accessEdit{id, g}
-	in.secrets.revocations, in.secrets.grants = append(in.secrets.revocations, e), without(in.secrets.grants, e)
+	in.secrets.revocations = append(without(in.secrets.revocations, e), e)
 	return nil
 }
