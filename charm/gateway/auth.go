@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/gateway-tls/gateway-tls/lib/ingress"
 	"github.com/gateway-tls/gateway-tls/lib/ingressauth"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
@@ -84,9 +85,9 @@ func chooseAuth(f facts, filters objects) (ingressauth.Service, origin, *juju.St
 		o := relationOrigin(request.Relation)
 		service, origins = request.Service, append(origins, o)
 		switch request.State {
-		case ingressauth.Invalid:
+		case ingress.Invalid:
 			obstacle = new(juju.Blocked("gateway closed: ingress-auth from %s: %v", request.Relation.RemoteApp, request.Err))
-		case ingressauth.Pending, ingressauth.Unreadable:
+		case ingress.Pending, ingress.Unreadable:
 			obstacle = new(juju.Waiting("gateway closed until %s names its authentication service on %s", request.Relation.RemoteApp, o))
 		}
 	}

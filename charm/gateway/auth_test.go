@@ -12,12 +12,13 @@ import (
 
 	"github.com/gateway-tls/gateway-tls/internal/kubefake"
 	"github.com/gateway-tls/gateway-tls/internal/wiretest"
+	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
 )
 
-func authRequest() jujutest.Databag {
-	return jujutest.Databag{"_supported_versions": "- v1\n", "data": "{service: keeper, port: 8080}"}
+func authRequest() juju.Databag {
+	return juju.Databag{"_supported_versions": "- v1\n", "data": "{service: keeper, port: 8080}"}
 }
 
 func (w *world) filteredPorts(ref kube.Ref) (ports []int32) {
@@ -106,7 +107,7 @@ func TestEveryPortIsFilteredAtEveryMoment(t *testing.T) {
 func TestWhereTheFilterCannotWorkTheGatewayIsClosed(t *testing.T) {
 	t.Parallel()
 	for want, obstruct := range map[string]func(*world, link){
-		"ingress-auth from keeper":           func(_ *world, l link) { l.send(jujutest.Databag{"data": "{service: 'a b', port: 1}"}) },
+		"ingress-auth from keeper":           func(_ *world, l link) { l.send(juju.Databag{"data": "{service: 'a b', port: 1}"}) },
 		"there are 2 ingress-auth relations": func(w *world, _ link) { w.requirer("second", "ingress-auth").send(authRequest()) },
 		"the filter cannot be placed":        func(w *world, _ link) { w.cluster.Delete(serviceRef) },
 		"does not serve the CRD envoyfilters": func(w *world, _ link) {

@@ -88,7 +88,7 @@ func (r *run) undecided(ctx context.Context, f facts) map[origin]bool {
 		listed(request.Relation, request.State == ingress.Unreadable, request.Err)
 	}
 	for _, request := range f.auth {
-		listed(request.Relation, request.State == ingressauth.Unreadable, request.Err)
+		listed(request.Relation, request.State == ingress.Unreadable, request.Err)
 	}
 	for _, object := range f.cluster.owned.ofKind(virtualServiceKind, httpRouteKind, envoyFilterKind) {
 		if _, seen := undecided[originOf(object)]; !seen {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/gateway-tls/gateway-tls/internal/pkitest"
 	"github.com/gateway-tls/gateway-tls/internal/providertest"
+	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
 )
@@ -121,10 +122,10 @@ func TestNoFaultOfTheProviderTouchesTheCluster(t *testing.T) {
 		"active: .*renewal pending":           func(l link) { l.w.jump(61 * day) },
 		"blocked: .*expired at 2030-04-01":    func(l link) { l.w.jump(91 * day) },
 		"blocked: ca denied the request: no":  func(l link) { l.w.jump(61 * day); l.send(providertest.Denial(l.newest(), "no")) },
-		"blocked: ca gave an unusable answer": func(l link) { l.send(jujutest.Databag{"certificates": "{"}) },
+		"blocked: ca gave an unusable answer": func(l link) { l.send(juju.Databag{"certificates": "{"}) },
 		"blocked: invalid csr-domain-name":    func(l link) { l.w.configure(settings{"csr-domain-name": "a..b", "default-gateway": "other"}) },
 		"blocked: ca revoked the certificate": func(l link) {
-			l.send(jujutest.Databag{"certificates": strings.Replace(l.AppData(l.other)["certificates"], "{", `{"revoked":true,`, 1)})
+			l.send(juju.Databag{"certificates": strings.Replace(l.AppData(l.other)["certificates"], "{", `{"revoked":true,`, 1)})
 		},
 	} {
 		t.Run(want, func(t *testing.T) {

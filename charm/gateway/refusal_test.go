@@ -142,7 +142,7 @@ func TestABadOptionDoesNotKeepAWithdrawnGatewayDown(t *testing.T) {
 
 	// With the layout itself in doubt, only the Secret is kept in step.
 	w.configure(settings{"gateway-kind": "nginx", "renew-at": nil})
-	keeper.send(jujutest.Databag{"data": ""})
+	keeper.send(juju.Databag{"data": ""})
 	w.writes()
 	keeper.send(authRequest())
 	assert.Empty(t, w.writes())

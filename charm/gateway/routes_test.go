@@ -20,8 +20,8 @@ import (
 	"github.com/gateway-tls/gateway-tls/lib/kube"
 )
 
-func traefikRequest(name string) jujutest.Databag {
-	return jujutest.Databag{"model": `"shop"`, "name": `"` + name + `"`, "port": "8080", "strip-prefix": "true"}
+func traefikRequest(name string) juju.Databag {
+	return juju.Databag{"model": `"shop"`, "name": `"` + name + `"`, "port": "8080", "strip-prefix": "true"}
 }
 
 func (w *world) route(name string) link {
@@ -90,7 +90,7 @@ func TestTheURLWaitsForAnAddress(t *testing.T) {
 	w.putService(serviceRef, corev1.LoadBalancerIngress{IP: "2001:db8::1"})
 	w.jump(time.Minute)
 	assert.JSONEq(t, `{"url": "http://[2001:db8::1]/shop-web"}`, web.received()["ingress"])
-	assert.Equal(t, jujutest.Databag{"gateway_name": "istio-gateway", "gateway_namespace": model, "gateway_up": "true"}, info.received())
+	assert.Equal(t, juju.Databag{"gateway_name": "istio-gateway", "gateway_namespace": model, "gateway_up": "true"}, info.received())
 }
 
 func TestOneBadRelationStallsNoOther(t *testing.T) {
@@ -182,7 +182,7 @@ func TestSomeoneElsesRouteCannotDefeatRequireTLS(t *testing.T) {
 func TestEverySourcesCAIsSent(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, 1, nil)
-	client := w.requirer("client", "certificate_transfer").send(jujutest.Databag{"version": "1"})
+	client := w.requirer("client", "certificate_transfer").send(juju.Databag{"version": "1"})
 	sent := func() (pems []string) {
 		_ = json.Unmarshal([]byte(client.received()["certificates"]), &pems) // none, if absent
 		for i := range pems {

@@ -16,13 +16,13 @@ import (
 	"github.com/gateway-tls/gateway-tls/lib/pki"
 )
 
-func (w *world) ownPair(names ...string) jujutest.Content {
+func (w *world) ownPair(names ...string) jujutest.SecretContent {
 	pair := w.ca.Issue(w, pkitest.From(w.controller.Now(), 365*day), names...)
-	return jujutest.Content{"tls-crt": pair.Chain.PEM(), "tls-key": pkitest.KeyPEM(w, pair.Key)}
+	return jujutest.SecretContent{"tls-crt": pair.Chain.PEM(), "tls-key": pkitest.KeyPEM(w, pair.Key)}
 }
 
 // useSecret adds and grants a user secret, named after the option that it sets.
-func (w *world) useSecret(option string, content jujutest.Content) {
+func (w *world) useSecret(option string, content jujutest.SecretContent) {
 	w.Helper()
 	uri, err := w.model.AddSecret(option, content)
 	require.NoError(w, err)
@@ -30,7 +30,7 @@ func (w *world) useSecret(option string, content jujutest.Content) {
 	w.configure(settings{option: uri})
 }
 
-func (w *world) updateSecret(option string, content jujutest.Content) {
+func (w *world) updateSecret(option string, content jujutest.SecretContent) {
 	w.Helper()
 	require.NoError(w, w.model.UpdateSecret(option, content))
 	w.settle()
@@ -42,11 +42,11 @@ func TestAPastedPairGivesTheSameSecret(t *testing.T) {
 	key, err := pki.RSA2048.Generate()
 	require.NoError(t, err)
 	chain := w.ca.Intermediate(t, "middle", pkitest.Validity{}).Sign(t, pkitest.Request(t, key, "shop.example"), pkitest.From(epoch(), 365*day))
-	w.useSecret("tls-secret-id", jujutest.Content{"tls-crt": chain.PEM(), "tls-key": pkitest.KeyPEM(t, key)})
+	w.useSecret("tls-secret-id", jujutest.SecretContent{"tls-crt": chain.PEM(), "tls-key": pkitest.KeyPEM(t, key)})
 	assert.Equal(t, "active: serving HTTPS; certificate for shop.example from tls-secret-id, valid until 2031-01-01T00:00:00Z", w.status())
 
 	w.writes()
-	for _, pasted := range []jujutest.Content{
+	for _, pasted := range []jujutest.SecretContent{
 		{"tls-crt": strings.ReplaceAll(pki.EncodeCertificates(chain[2], chain[0], chain[1]), "\n", "\r\n"), "tls-key": "\ufeff  " + pkitest.KeyPEM(t, key)},
 		{"tls-crt": chain[:1].PEM(), "ca-crt": chain[1:].PEM(), "tls-key": strings.ReplaceAll(pkitest.KeyPEM(t, key), "\n", `\n`)},
 	} {
@@ -55,7 +55,7 @@ func TestAPastedPairGivesTheSameSecret(t *testing.T) {
 		assert.Empty(t, w.writes())
 	}
 
-	w.updateSecret("tls-secret-id", jujutest.Content{"tls-crt": chain[:1].PEM(), "tls-key": pkitest.KeyPEM(t, key)})
+	w.updateSecret("tls-secret-id", jujutest.SecretContent{"tls-crt": chain[:1].PEM(), "tls-key": pkitest.KeyPEM(t, key)})
 	assert.Contains(t, w.status(), "active", "a publicly signed certificate needs no CA")
 	assert.NotContains(t, w.secret().Data, "ca.crt")
 }
@@ -66,12 +66,12 @@ func TestBadInputIsNamedAndNeverReplacesAWorkingPair(t *testing.T) {
 	good := w.ownPair("*.example.com", "example.com")
 	w.useSecret("tls-secret-id", good)
 	w.secure() // a standby must not take over from a pair that works
-	from := func(pair pki.Pair) jujutest.Content {
-		return jujutest.Content{"tls-crt": pair.Chain.PEM(), "tls-key": pkitest.KeyPEM(t, pair.Key)}
+	from := func(pair pki.Pair) jujutest.SecretContent {
+		return jujutest.SecretContent{"tls-crt": pair.Chain.PEM(), "tls-key": pkitest.KeyPEM(t, pair.Key)}
 	}
 	key := pkitest.Key(t)
 	w.writes()
-	for want, bad := range map[string]jujutest.Content{
+	for want, bad := range map[string]jujutest.SecretContent{
 		"tls-key.* encrypted":                     {"tls-crt": good["tls-crt"], "tls-key": string(pem.EncodeToMemory(&pem.Block{Type: "ENCRYPTED PRIVATE KEY", Bytes: []byte("hidden")}))},
 		"tls-key.* another certificate":           {"tls-crt": good["tls-crt"], "tls-key": w.ownPair("x.example")["tls-key"]},
 		"swap them":                               {"tls-crt": good["tls-key"], "tls-key": good["tls-crt"]},
@@ -140,7 +140,7 @@ func TestALostPairNeverOpensPlainText(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, 1, nil)
 	w.useSecret("tls-secret-id", w.ownPair("shop.example"))
-	w.updateSecret("tls-secret-id", jujutest.Content{"tls-crt": "oops", "tls-key": "oops"})
+	w.updateSecret("tls-secret-id", jujutest.SecretContent{"tls-crt": "oops", "tls-key": "oops"})
 	w.cluster.Delete(secretRef)
 	for range 2 {
 		w.fire("update-status")
@@ -155,19 +155,19 @@ func TestKeystoresChangeOnlyWithTheirContents(t *testing.T) {
 	const option = "keystore-password-secret-id"
 	w := newWorld(t, 1, nil)
 	provider := w.secure()
-	w.useSecret(option, jujutest.Content{"password": "changeit"})
+	w.useSecret(option, jujutest.SecretContent{"password": "changeit"})
 	w.configure(settings{"keystore-formats": "JKS, p12"})
 	first := w.secret().Data
 	assert.Equal(t, []string{"ca.crt", "keystore.jks", "keystore.p12", "tls.crt", "tls.key", "truststore.jks", "truststore.p12"}, slices.Sorted(maps.Keys(first)))
 
 	w.writes()
 	w.app.Leader().ReplacePod()
-	w.updateSecret(option, jujutest.Content{"password": "changeit\n"})
-	w.updateSecret(option, jujutest.Content{"passphrase": "changeit"})
+	w.updateSecret(option, jujutest.SecretContent{"password": "changeit\n"})
+	w.updateSecret(option, jujutest.SecretContent{"passphrase": "changeit"})
 	assert.Contains(t, w.status(), `blocked: keystore-password-secret-id: the secret has no key "password"`)
 	assert.Empty(t, w.writes())
 
-	w.updateSecret(option, jujutest.Content{"password": "changeit"})
+	w.updateSecret(option, jujutest.SecretContent{"password": "changeit"})
 	w.jump(61 * day)
 	provider.sign()
 	assert.NotEqual(t, first["keystore.p12"], w.secret().Data["keystore.p12"])

@@ -18,6 +18,7 @@ import (
 	"github.com/gateway-tls/gateway-tls/internal/kubefake"
 	"github.com/gateway-tls/gateway-tls/internal/pkitest"
 	"github.com/gateway-tls/gateway-tls/internal/providertest"
+	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
@@ -150,14 +151,14 @@ func (w *world) secure() link {
 	return provider
 }
 
-func (l link) send(bag jujutest.Databag) link {
+func (l link) send(bag juju.Databag) link {
 	l.w.Helper()
 	require.NoError(l.w, l.SetAppData(l.other, bag))
 	l.w.settle()
 	return l
 }
 
-func (l link) received() jujutest.Databag { return l.AppData(l.w.app) }
+func (l link) received() juju.Databag { return l.AppData(l.w.app) }
 
 func (l link) remove() {
 	l.w.Helper()

@@ -200,7 +200,7 @@ func TestRotationSurvivesAHookThatStopsAnywhere(t *testing.T) {
 	}
 }
 
-func (w *world) importCA(content jujutest.Content) {
+func (w *world) importCA(content jujutest.SecretContent) {
 	w.Helper()
 	uri, err := w.model.AddSecret("ca", content)
 	require.NoError(w, err)
@@ -208,8 +208,8 @@ func (w *world) importCA(content jujutest.Content) {
 	w.configure(jujutest.Config{"ca-secret-id": uri})
 }
 
-func (w *world) secretOf(ca pki.Pair) jujutest.Content {
-	return jujutest.Content{"tls-crt": ca.Chain.PEM(), "tls-key": pkitest.KeyPEM(w, ca.Key)}
+func (w *world) secretOf(ca pki.Pair) jujutest.SecretContent {
+	return jujutest.SecretContent{"tls-crt": ca.Chain.PEM(), "tls-key": pkitest.KeyPEM(w, ca.Key)}
 }
 
 func TestMovingToAnImportedCAAndRenewingItKeepsEveryHandshakeWorking(t *testing.T) {

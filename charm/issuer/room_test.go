@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
 )
 
@@ -22,7 +23,7 @@ func (p peer) askBulky(r request) {
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
 	require.NoError(p, encoder.Encode([]request{r}))
-	require.NoError(p, p.relation.SetUnitData(p.app.Units()[0], jujutest.Databag{"certificate_signing_requests": text.String()}))
+	require.NoError(p, p.relation.SetUnitData(p.app.Units()[0], juju.Databag{"certificate_signing_requests": text.String()}))
 	p.settle()
 }
 

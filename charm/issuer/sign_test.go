@@ -15,6 +15,7 @@ import (
 
 	"github.com/gateway-tls/gateway-tls/internal/pkitest"
 	"github.com/gateway-tls/gateway-tls/internal/wiretest"
+	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
 	"github.com/gateway-tls/gateway-tls/lib/tlscerts"
@@ -79,7 +80,7 @@ func TestServesUnitAndApplicationRequestsBesideAMalformedOne(t *testing.T) {
 	app, ec, forged := w.requirer("app"), w.request("a.test"), asRequest(tampered, nil)
 	encoded, err := json.Marshal([]request{rsa})
 	require.NoError(t, err)
-	require.NoError(t, app.relation.SetAppData(app.app, jujutest.Databag{"certificate_signing_requests": string(encoded)}))
+	require.NoError(t, app.relation.SetAppData(app.app, juju.Databag{"certificate_signing_requests": string(encoded)}))
 	app.ask(request{CSR: "junk!"}, forged, ec)
 
 	for _, r := range []request{rsa, ec} {

@@ -127,7 +127,7 @@ func TestStateThatIsNewerOrDamagedIsLeftAlone(t *testing.T) {
 	} {
 		w := newWorld(t, nil)
 		app := w.requirer("app")
-		require.NoError(t, w.peers().SetAppData(w.issuer, jujutest.Databag{"state": state}))
+		require.NoError(t, w.peers().SetAppData(w.issuer, juju.Databag{"state": state}))
 		app.ask(w.request("a.test"))
 		assert.Regexp(t, "^blocked: the stored state "+want, w.status())
 		assert.Equal(t, state, w.peers().AppData(w.issuer)["state"])
@@ -138,10 +138,10 @@ func TestStateThatIsNewerOrDamagedIsLeftAlone(t *testing.T) {
 // fixture is what a release that wrote format 1 left behind at the epoch, half
 // way through a rotation. Its keys have never protected anything.
 type fixture struct {
-	Peers    jujutest.Databag              `json:"peers"`
+	Peers    juju.Databag                  `json:"peers"`
 	Secrets  map[string]juju.SecretContent `json:"secrets"`
 	Request  request                       `json:"request"`
-	Answered jujutest.Databag              `json:"answered"`
+	Answered juju.Databag                  `json:"answered"`
 }
 
 func TestCarriesOnFromStoredFormat1(t *testing.T) {

@@ -18,6 +18,7 @@ import (
 	"github.com/gateway-tls/gateway-tls/internal/kubefake"
 	"github.com/gateway-tls/gateway-tls/internal/pkitest"
 	"github.com/gateway-tls/gateway-tls/internal/providertest"
+	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
 	"github.com/gateway-tls/gateway-tls/lib/tlscerts"
@@ -48,7 +49,7 @@ func deploy(t testing.TB, units int, config jujutest.Config) *world {
 	w := &world{TB: t, cluster: kubefake.New(requestKind())}
 	charm, err := jujutest.NewCharm(os.DirFS("."), issuer.New(w.connect))
 	require.NoError(t, err)
-	w.controller, err = jujutest.NewController(jujutest.Options{Version: "3.4.3", Start: epoch(), OnHook: func(jujutest.Record) {
+	w.controller, err = jujutest.NewController(jujutest.Options{JujuVersion: "3.4.3", Start: epoch(), OnHook: func(jujutest.Record) {
 		if w.afterHook != nil {
 			w.afterHook()
 		}
@@ -189,7 +190,7 @@ func (p peer) write(requests ...request) {
 	p.Helper()
 	encoded, err := json.Marshal(append([]request{}, requests...))
 	require.NoError(p, err)
-	require.NoError(p, p.relation.SetUnitData(p.app.Units()[0], jujutest.Databag{"certificate_signing_requests": string(encoded)}))
+	require.NoError(p, p.relation.SetUnitData(p.app.Units()[0], juju.Databag{"certificate_signing_requests": string(encoded)}))
 }
 
 func (p peer) ask(requests ...request) {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/gateway-tls/gateway-tls/internal/pkitest"
 	"github.com/gateway-tls/gateway-tls/internal/providertest"
-	"github.com/gateway-tls/gateway-tls/lib/jujutest"
+	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
 )
 
@@ -155,7 +155,7 @@ func (o outsiders) ask(w *world, valid bool) {
 	if !valid {
 		port = "-1"
 	}
-	bags := map[string]jujutest.Databag{
+	bags := map[string]juju.Databag{
 		web:      {"model": `"shop"`, "name": `"web"`, "port": port, "strip-prefix": "true"},
 		notebook: {"_supported_versions": "- v1\n", "data": "{service: notebook, prefix: /notebook/, port: " + port + "}"},
 		keeper:   {"_supported_versions": "- v1\n", "data": "{service: keeper, allowed-request-headers: [cookie], port: " + port + "}"},

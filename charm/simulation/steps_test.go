@@ -240,7 +240,7 @@ func (w *world) handleSecret() {
 	case "rotate":
 		require.NoError(w, w.model.UpdateSecret("own", w.userPair()))
 	case "spoil":
-		require.NoError(w, w.model.UpdateSecret("own", jujutest.Content{"tls-crt": w.userPair()["tls-crt"], "tls-key": w.userPair()["tls-key"]}))
+		require.NoError(w, w.model.UpdateSecret("own", jujutest.SecretContent{"tls-crt": w.userPair()["tls-crt"], "tls-key": w.userPair()["tls-key"]}))
 	}
 }
 

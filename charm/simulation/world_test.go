@@ -77,10 +77,10 @@ func newWorld(t *rapid.T, seen tally) *world {
 	w.cluster.Intercept = w.intercept
 	var err error
 	w.controller, err = jujutest.NewController(jujutest.Options{
-		Seed:    rapid.Uint64().Draw(t, "seed"),
-		Version: pick(w, "3.4.3", "3.6.14"),
-		Start:   time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC),
-		OnHook:  w.afterHook,
+		Seed:        rapid.Uint64().Draw(t, "seed"),
+		JujuVersion: pick(w, "3.4.3", "3.6.14"),
+		Start:       time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC),
+		OnHook:      w.afterHook,
 	})
 	require.NoError(t, err)
 	config := jujutest.ModelConfig{
@@ -103,7 +103,7 @@ func newWorld(t *rapid.T, seen tally) *world {
 	w.gateway = w.deploy(w.model, gatewayApp, "../..", gateway.New(w.cluster.Cluster), pick(w, 1, 2, 3), w.options)
 	w.secret, err = w.model.AddSecret("own", w.userPair())
 	require.NoError(t, err)
-	password, err := w.model.AddSecret("password", jujutest.Content{"password": "changeit"})
+	password, err := w.model.AddSecret("password", jujutest.SecretContent{"password": "changeit"})
 	require.NoError(t, err)
 	require.NoError(t, w.model.GrantSecret("password", w.gateway))
 	w.setOptions(jujutest.Config{"keystore-password-secret-id": password, "keystore-formats": pick(w, "", "", "jks")})
@@ -191,10 +191,10 @@ func (w *world) putService(address string, httpsTarget int32) {
 }
 
 // userPair makes content for the user's secret that fits every name in use.
-func (w *world) userPair() jujutest.Content {
+func (w *world) userPair() jujutest.SecretContent {
 	pair := w.outsiders.ca.Issue(w, pkitest.From(w.now(), 1000*24*time.Hour), "a.example", "b.example")
 	w.oracle.noteKey(pair.Chain.Leaf().RawSubjectPublicKeyInfo, userSource)
-	return jujutest.Content{"tls-crt": pair.Chain.PEM(), "tls-key": pkitest.KeyPEM(w, pair.Key)}
+	return jujutest.SecretContent{"tls-crt": pair.Chain.PEM(), "tls-key": pkitest.KeyPEM(w, pair.Key)}
 }
 
 func (w *world) intercept(request kubefake.Request) kubefake.Fault {

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gateway-tls/gateway-tls/internal/pkitest"
+	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
 )
 
@@ -18,7 +19,7 @@ func TestStatusShowsWhatWasGiven(t *testing.T) {
 	hello, err := jujutest.NewCharm(os.DirFS("."), charm)
 	require.NoError(t, err)
 	silent := jujutest.RelationState{ID: 1, Endpoint: "ingress"}
-	answered := jujutest.RelationState{ID: 1, Endpoint: "ingress", RemoteAppData: jujutest.Databag{"ingress": `{"url": "https://example.com/test-hello"}`}}
+	answered := jujutest.RelationState{ID: 1, Endpoint: "ingress", RemoteAppData: juju.Databag{"ingress": `{"url": "https://example.com/test-hello"}`}}
 	ca := pkitest.Root(t, "Test CA", pkitest.Validity{}).Chain.PEM()
 
 	for name, c := range map[string]struct {
@@ -35,8 +36,8 @@ func TestStatusShowsWhatWasGiven(t *testing.T) {
 			relations: relations{
 				answered,
 				{ID: 2, Endpoint: "ingress-auth"},
-				{ID: 3, Endpoint: "gateway-info", RemoteAppData: jujutest.Databag{"gateway_name": "g", "gateway_namespace": "test", "gateway_up": "false"}},
-				{ID: 4, Endpoint: "receive-ca-cert", RemoteUnits: map[int]jujutest.Databag{0: {"ca": ca}}},
+				{ID: 3, Endpoint: "gateway-info", RemoteAppData: juju.Databag{"gateway_name": "g", "gateway_namespace": "test", "gateway_up": "false"}},
+				{ID: 4, Endpoint: "receive-ca-cert", RemoteUnits: map[int]juju.Databag{0: {"ca": ca}}},
 			},
 			want: "active: serving at https://example.com/test-hello; gateway test/g is down; trusts Test CA",
 		},

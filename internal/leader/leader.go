@@ -1,4 +1,4 @@
-// Package leader tells an application's units that leadership has moved.
+// Package leader holds the steps that only an application's leader takes.
 package leader
 
 import (
@@ -19,4 +19,13 @@ func Announce(ctx context.Context, h *juju.Hook, peersEndpoint string) error {
 		return err
 	}
 	return peers.SetAppData(ctx, juju.Databag{"leader": string(h.Unit)})
+}
+
+// SetAppData is [juju.Relation.SetAppData] on the leader, and does nothing on a
+// follower.
+func SetAppData(ctx context.Context, h *juju.Hook, relation *juju.Relation, data juju.Databag) error {
+	if leads, err := h.IsLeader(ctx); err != nil || !leads {
+		return err
+	}
+	return relation.SetAppData(ctx, data)
 }

@@ -54,7 +54,7 @@ func version(f *pflag.FlagSet) runFunc {
 		if err := expectArgs(args); err != nil {
 			return err
 		}
-		text := jujutest.DefaultVersion + "-" + controllerName + "-" + architecture()
+		text := jujutest.DefaultJujuVersion + "-" + controllerName + "-" + architecture()
 		if *all {
 			details := map[string]string{"version": text, "compiler": runtime.Compiler}
 			return out.write(s.Stdout, details, func(w io.Writer) error { return writeYAML(w, details) })

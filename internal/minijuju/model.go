@@ -235,7 +235,7 @@ func listModels(f *pflag.FlagSet) runFunc {
 			m := models[name]
 			list.Models = append(list.Models, modelSummary{
 				Name: "admin/" + name, ShortName: name, UUID: m.UUID(), Type: "caas", Controller: controllerName,
-				Owner: "admin", Cloud: m.cloud(), Life: string(jujutest.Alive), Version: jujutest.DefaultVersion,
+				Owner: "admin", Cloud: m.cloud(), Life: string(jujutest.Alive), Version: jujutest.DefaultJujuVersion,
 			})
 			units := 0
 			for _, app := range m.Applications() {

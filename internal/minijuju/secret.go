@@ -78,7 +78,7 @@ func updateSecret(f *pflag.FlagSet) runFunc {
 
 // secretContent reads a secret's values. The content of a KEY#file is taken byte
 // for byte, as Juju takes it: making sense of it is the charm's job.
-func (s *session) secretContent(file string, args []string) (jujutest.Content, error) {
+func (s *session) secretContent(file string, args []string) (jujutest.SecretContent, error) {
 	values, err := s.secretFile(file)
 	if err != nil {
 		return nil, err
@@ -97,7 +97,7 @@ func (s *session) secretContent(file string, args []string) (jujutest.Content, e
 		}
 		values[key] = value
 	}
-	content := jujutest.Content{}
+	content := jujutest.SecretContent{}
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		name, encoded := strings.CutSuffix(key, "#base64")
 		if _, repeated := content[name]; repeated {

@@ -51,7 +51,7 @@ type secretAccess struct {
 func (m *model) secretDetails(secret jujutest.SecretInfo, withRevisions bool) secretDetails {
 	stamp := func(t time.Time) time.Time { return t.UTC().Truncate(time.Second) }
 	details := secretDetails{
-		Rotation: secret.Rotate, Owner: secret.Owner, Description: secret.Description, Label: secret.Label,
+		Rotation: string(secret.Rotate), Owner: secret.Owner, Description: secret.Description, Label: secret.Label,
 		Created: stamp(secret.Created), Updated: stamp(secret.Updated),
 	}
 	for _, r := range secret.Revisions {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
 )
 
@@ -26,14 +27,14 @@ type relationDetails struct {
 	Endpoint        string              `json:"endpoint" yaml:"endpoint"`
 	CrossModel      bool                `json:"cross-model,omitempty" yaml:"cross-model,omitempty"`
 	RelatedEndpoint string              `json:"related-endpoint" yaml:"related-endpoint"`
-	AppData         jujutest.Databag    `json:"application-data" yaml:"application-data"`
+	AppData         juju.Databag        `json:"application-data" yaml:"application-data"`
 	Local           unitData            `json:"local-unit" yaml:"local-unit,omitempty"`
 	Units           map[string]unitData `json:"related-units,omitempty" yaml:"related-units,omitempty"`
 }
 
 type unitData struct {
-	InScope bool             `json:"in-scope" yaml:"in-scope"`
-	Data    jujutest.Databag `json:"data" yaml:"data"`
+	InScope bool         `json:"in-scope" yaml:"in-scope"`
+	Data    juju.Databag `json:"data" yaml:"data"`
 }
 
 // unitFilter is the options of show-unit.

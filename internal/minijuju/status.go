@@ -155,7 +155,7 @@ func selectUnits(apps []jujutest.ApplicationInfo, patterns []string) []jujutest.
 func (m *model) describe(info jujutest.ModelInfo) fullStatus {
 	shown := fullStatus{
 		Model: modelStatus{
-			Name: info.Name, Type: "caas", Controller: controllerName, Cloud: m.cloud(), Version: info.Version,
+			Name: info.Name, Type: "caas", Controller: controllerName, Cloud: m.cloud(), Version: info.JujuVersion,
 			Status: newState(jujutest.Status{Name: "available"}, m.created), SLA: "unsupported",
 		},
 		Applications: map[string]applicationStatus{}, Consumed: map[string]consumedStatus{}, Offers: map[string]offerStatus{},
@@ -223,7 +223,7 @@ func describeUnit(u jujutest.UnitInfo) unitStatus {
 	if u.Agent.Name == "error" {
 		shown.Workload, shown.Agent = shown.Agent, newState(jujutest.Status{Name: "idle"}, u.AgentSince)
 	}
-	shown.Workload.Life, shown.Agent.Version = ifDying(u.Life), jujutest.DefaultVersion
+	shown.Workload.Life, shown.Agent.Version = ifDying(u.Life), jujutest.DefaultJujuVersion
 	return shown
 }
 

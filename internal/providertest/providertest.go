@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gateway-tls/gateway-tls/internal/pkitest"
+	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
 )
@@ -48,7 +49,7 @@ func Requests(t pkitest.T, relation *jujutest.Relation) (requests []*x509.Certif
 }
 
 // RequestsIn returns the requests in one databag.
-func RequestsIn(t pkitest.T, bag jujutest.Databag) (requests []*x509.CertificateRequest) {
+func RequestsIn(t pkitest.T, bag juju.Databag) (requests []*x509.CertificateRequest) {
 	t.Helper()
 	var entries []struct {
 		CSR string `json:"certificate_signing_request"`
@@ -88,16 +89,16 @@ func PEM(certs ...*x509.Certificate) []string {
 }
 
 // Bag is the provider's databag with these entries and no denials.
-func Bag(entries ...Entry) jujutest.Databag {
+func Bag(entries ...Entry) juju.Databag {
 	encoded, _ := json.Marshal(append([]Entry{}, entries...)) // cannot fail
-	return jujutest.Databag{"certificates": string(encoded), "request_errors": ""}
+	return juju.Databag{"certificates": string(encoded), "request_errors": ""}
 }
 
 // Denial is the part of a provider's databag that refuses request.
-func Denial(request *x509.CertificateRequest, message string) jujutest.Databag {
+func Denial(request *x509.CertificateRequest, message string) juju.Databag {
 	encoded, _ := json.Marshal([]map[string]any{{ // cannot fail
 		"csr":   pki.EncodeRequest(request),
 		"error": map[string]any{"code": 102, "name": "DOMAIN_NOT_ALLOWED", "message": message},
 	}})
-	return jujutest.Databag{"request_errors": string(encoded)}
+	return juju.Databag{"request_errors": string(encoded)}
 }

@@ -17,6 +17,7 @@ import (
 	"strings"
 
 	"github.com/gateway-tls/gateway-tls/internal/field"
+	"github.com/gateway-tls/gateway-tls/internal/leader"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 )
 
@@ -59,7 +60,7 @@ func publish(ctx context.Context, h *juju.Hook, relation *juju.Relation, v0, v1 
 	if err := relation.SetUnitData(ctx, v0); err != nil {
 		return err
 	}
-	return setIfLeader(ctx, h, relation, v1)
+	return leader.SetAppData(ctx, h, relation, v1)
 }
 
 func emptied(data juju.Databag) juju.Databag {
@@ -68,13 +69,6 @@ func emptied(data juju.Databag) juju.Databag {
 		empty[key] = ""
 	}
 	return empty
-}
-
-func setIfLeader(ctx context.Context, h *juju.Hook, relation *juju.Relation, data juju.Databag) error {
-	if leader, err := h.IsLeader(ctx); err != nil || !leader {
-		return err
-	}
-	return relation.SetAppData(ctx, data)
 }
 
 // Requirer is the side that wants the certificates.
@@ -94,7 +88,7 @@ func (r Requirer) Certificates(ctx context.Context, h *juju.Hook) ([]*x509.Certi
 	relations, err := h.Relations(ctx, r.Endpoint)
 	var all []*x509.Certificate
 	for _, relation := range relations {
-		announceErr := setIfLeader(ctx, h, relation, juju.Databag{versionKey: "1"})
+		announceErr := leader.SetAppData(ctx, h, relation, juju.Databag{versionKey: "1"})
 		certs, readErr := receive(ctx, relation)
 		all, err = append(all, certs...), cmp.Or(err, announceErr, readErr)
 	}

@@ -23,7 +23,7 @@ func Example() {
 		log.Fatal(err)
 	}
 
-	sent := run("{name: ca, provides: {ca-cert: certificate_transfer}}", jujutest.Databag{"version": "1"},
+	sent := run("{name: ca, provides: {ca-cert: certificate_transfer}}", juju.Databag{"version": "1"},
 		func(ctx context.Context, h *juju.Hook) error {
 			return certtransfer.Provider{Endpoint: "ca-cert"}.Publish(ctx, h, root.Chain)
 		})
@@ -41,7 +41,7 @@ func Example() {
 
 // run runs relation-changed on a leader, after the other side has sent data,
 // and returns what the charm sends back.
-func run(metadata string, data jujutest.Databag, code juju.Charm) jujutest.Databag {
+func run(metadata string, data juju.Databag, code juju.Charm) juju.Databag {
 	charm, err := jujutest.NewCharm(jujutest.Inline(metadata), code)
 	if err != nil {
 		log.Fatal(err)

@@ -27,7 +27,7 @@ func ExampleRequirer_Gateway() {
 		log.Fatal(err)
 	}
 
-	relation := jujutest.RelationState{ID: 1, Endpoint: "gateway-info", RemoteAppData: jujutest.Databag{
+	relation := jujutest.RelationState{ID: 1, Endpoint: "gateway-info", RemoteAppData: juju.Databag{
 		"gateway_name": "kubeflow-gateway", "gateway_namespace": "kubeflow", "gateway_up": "true",
 	}}
 	out, err := charm.Run(context.Background(), jujutest.State{Relations: []jujutest.RelationState{relation}}, relation.Changed())

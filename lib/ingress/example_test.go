@@ -20,7 +20,7 @@ func ExampleRequirer_Ask() {
 	}
 
 	out := run("{name: shop, requires: {ingress: ingress}}", charm,
-		jujutest.Databag{"ingress": `{"url": "https://example.com/test-shop"}`})
+		juju.Databag{"ingress": `{"url": "https://example.com/test-shop"}`})
 	fmt.Println(out.Relation("ingress").AppData)
 	fmt.Println(out.Status)
 	// Output:
@@ -55,7 +55,7 @@ func ExampleProvider() {
 	}
 
 	out := run("{name: gateway, provides: {ingress: ingress}}", charm,
-		jujutest.Databag{"model": `"prod"`, "name": `"shop"`, "port": "8080"})
+		juju.Databag{"model": `"prod"`, "name": `"shop"`, "port": "8080"})
 	fmt.Println(out.Relation("ingress").AppData)
 	// Output:
 	// send /prod-shop to shop.prod:8080
@@ -63,7 +63,7 @@ func ExampleProvider() {
 }
 
 // run runs relation-changed on a leader, after the other side has sent data.
-func run(metadata string, code juju.Charm, data jujutest.Databag) jujutest.Outcome {
+func run(metadata string, code juju.Charm, data juju.Databag) jujutest.Outcome {
 	charm, err := jujutest.NewCharm(jujutest.Inline(metadata), code)
 	if err != nil {
 		log.Fatal(err)

@@ -87,11 +87,11 @@ func TestARequirerCanChangeForm(t *testing.T) {
 	assert.Equal(t, ingress.Route{
 		Form: ingress.KubeflowV2, Service: "ui", Namespace: "m", Port: 81, Scheme: ingress.HTTP, Prefix: "/ui/", Rewrite: "/",
 	}, g.seen["web"].Route)
-	assert.Equal(t, jujutest.Databag{"_supported_versions": `["v2", "v1"]`}, link.AppData(m.Provider))
+	assert.Equal(t, juju.Databag{"_supported_versions": `["v2", "v1"]`}, link.AppData(m.Provider))
 
 	options = ingress.Options{Port: 82}
 	m.Refresh()
-	assert.Equal(t, jujutest.Databag{"model": `"m"`, "name": `"web"`, "port": "82"}, link.AppData(link.App))
+	assert.Equal(t, juju.Databag{"model": `"m"`, "name": `"web"`, "port": "82"}, link.AppData(link.App))
 	assertStatus(t, link.App, "active: true https://example.com/m-web")
 }
 
@@ -123,8 +123,8 @@ func TestEachRequirerIsAnsweredInItsDialect(t *testing.T) {
 	m.Send(old, old.App, map[string]string{"model": "far", "name": "old", "host": "old-0", "port": "80"})
 	current := m.Require("web", web(&ingress.Options{Port: 80}))
 
-	assert.Equal(t, jujutest.Databag{"ingress": "url: https://example.com/far-old\n"}, old.AppData(m.Provider))
-	assert.Equal(t, jujutest.Databag{"ingress": `{"url":"https://example.com/m-web"}`}, current.AppData(m.Provider))
+	assert.Equal(t, juju.Databag{"ingress": "url: https://example.com/far-old\n"}, old.AppData(m.Provider))
+	assert.Equal(t, juju.Databag{"ingress": `{"url":"https://example.com/m-web"}`}, current.AppData(m.Provider))
 }
 
 func TestBadDataLosesItsURLAndStallsNoOther(t *testing.T) {

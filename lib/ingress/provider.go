@@ -5,11 +5,12 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/gateway-tls/gateway-tls/internal/leader"
 	"github.com/gateway-tls/gateway-tls/internal/sdi"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 )
 
-// State says what a [Request] holds.
+// State says what a [Request] holds, here and in package ingressauth.
 type State int
 
 // The states of a request.
@@ -21,10 +22,11 @@ const (
 	Pending
 	// Invalid means that the requirer's data cannot be used.
 	Invalid
-	// Ready means that there is a route.
+	// Ready means that the request can be served.
 	Ready
 )
 
+// String returns the state's name in lower case.
 func (s State) String() string {
 	return map[State]string{Unreadable: "unreadable", Pending: "pending", Invalid: "invalid", Ready: "ready"}[s]
 }
@@ -73,7 +75,7 @@ func receive(ctx context.Context, h *juju.Hook, relation *juju.Relation) (Reques
 		return Request{}, err
 	}
 	request := decodeRequest(theirs, h.Model.Name)
-	if leader, err := h.IsLeader(ctx); err != nil || !leader {
+	if leads, err := h.IsLeader(ctx); err != nil || !leads {
 		return request, err
 	}
 	ours := juju.Databag{}
@@ -121,19 +123,19 @@ func announcement(ctx context.Context, relation *juju.Relation, theirs juju.Data
 	return kubeflowVersions().String(), nil
 }
 
-// Publish tells the requirer where its route is served: at gateway, such as
+// Publish tells the requirer where its route is served: at baseURL, such as
 // "https://example.com", followed by the route's prefix. It does nothing on a
 // follower, for a request that is not Ready, or for Kubeflow's forms, which
-// have no room for a URL. A gateway that is no such URL gives errors.NotValid.
-func (p Provider) Publish(ctx context.Context, h *juju.Hook, request Request, gateway string) error {
+// have no room for a URL. A baseURL that is no such URL gives errors.NotValid.
+func (p Provider) Publish(ctx context.Context, h *juju.Hook, request Request, baseURL string) error {
 	if request.State != Ready || !request.Route.Form.IsTraefik() {
 		return nil
 	}
-	value, err := encodeURL(strings.TrimSuffix(gateway, "/")+request.Route.Prefix, request.Route.Form)
+	value, err := encodeURL(strings.TrimSuffix(baseURL, "/")+request.Route.Prefix, request.Route.Form)
 	if err != nil {
 		return fmt.Errorf("cannot publish on %s: %w", request.Relation, err)
 	}
-	return setURL(ctx, h, request.Relation, value)
+	return leader.SetAppData(ctx, h, request.Relation, juju.Databag{urlKey: value})
 }
 
 // Withdraw tells the requirer that its route is not being served. It does
@@ -142,12 +144,5 @@ func (p Provider) Withdraw(ctx context.Context, h *juju.Hook, request Request) e
 	if request.State == Unreadable {
 		return nil
 	}
-	return setURL(ctx, h, request.Relation, "")
-}
-
-func setURL(ctx context.Context, h *juju.Hook, relation *juju.Relation, value string) error {
-	if leader, err := h.IsLeader(ctx); err != nil || !leader {
-		return err
-	}
-	return relation.SetAppData(ctx, juju.Databag{urlKey: value})
+	return leader.SetAppData(ctx, h, request.Relation, juju.Databag{urlKey: ""})
 }

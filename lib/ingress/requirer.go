@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gateway-tls/gateway-tls/internal/field"
+	"github.com/gateway-tls/gateway-tls/internal/leader"
 	"github.com/gateway-tls/gateway-tls/internal/sdi"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 )
@@ -30,7 +31,7 @@ type Options struct {
 	Rewrite string
 }
 
-// Answer is the provider's side of the story.
+// Answer is what the providers have said to a [Requirer].
 type Answer struct {
 	// Related is whether there is a provider at all.
 	Related bool
@@ -72,10 +73,7 @@ func send(ctx context.Context, h *juju.Hook, relation *juju.Relation, app, unit 
 			return err
 		}
 	}
-	if leader, err := h.IsLeader(ctx); err != nil || !leader {
-		return err
-	}
-	return relation.SetAppData(ctx, app)
+	return leader.SetAppData(ctx, h, relation, app)
 }
 
 func readAnswer(ctx context.Context, relation *juju.Relation, options Options) (string, error) {

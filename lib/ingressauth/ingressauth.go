@@ -11,35 +11,18 @@ import (
 	"context"
 
 	"github.com/gateway-tls/gateway-tls/internal/field"
+	"github.com/gateway-tls/gateway-tls/internal/leader"
 	"github.com/gateway-tls/gateway-tls/internal/sdi"
+	"github.com/gateway-tls/gateway-tls/lib/ingress"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 )
-
-// State says what a [Request] holds. In every state the operator has asked for
-// authentication, so only Ready should ever open a gateway.
-type State int
-
-// The states of a request.
-const (
-	// Unreadable means that Juju failed to answer, so nothing is known. Keep
-	// whatever filter exists.
-	Unreadable State = iota
-	// Pending means that the requirer has named no service yet.
-	Pending
-	// Invalid means that the requirer's data cannot be used.
-	Invalid
-	// Ready means that there is a service.
-	Ready
-)
-
-func (s State) String() string {
-	return map[State]string{Unreadable: "unreadable", Pending: "pending", Invalid: "invalid", Ready: "ready"}[s]
-}
 
 // Request is what one relation asks for.
 type Request struct {
 	Relation *juju.Relation
-	State    State
+	// State has the meanings that it has for a route. In each the operator has
+	// asked for authentication, so only Ready should ever open a gateway.
+	State ingress.State
 	// Service is set if State is Ready.
 	Service Service
 	// Err is set if State is Invalid, to one line for a status that leaves
@@ -64,7 +47,7 @@ func (p Provider) Requests(ctx context.Context, h *juju.Hook) ([]Request, error)
 	requests := make([]Request, len(relations))
 	for i, relation := range relations {
 		theirs, err := exchange(ctx, h, relation, juju.Databag{sdi.VersionsKey: versions().String()})
-		if requests[i] = (Request{State: Unreadable, Err: err}); err == nil {
+		if requests[i] = (Request{State: ingress.Unreadable, Err: err}); err == nil {
 			requests[i] = decodeRequest(theirs)
 		}
 		requests[i].Relation = relation
@@ -75,11 +58,11 @@ func (p Provider) Requests(ctx context.Context, h *juju.Hook) ([]Request, error)
 func decodeRequest(theirs juju.Databag) Request {
 	switch service, err := decode(theirs); {
 	case err != nil:
-		return Request{State: Invalid, Err: err}
+		return Request{State: ingress.Invalid, Err: err}
 	case service.Name == "":
-		return Request{State: Pending}
+		return Request{State: ingress.Pending}
 	default:
-		return Request{State: Ready, Service: service}
+		return Request{State: ingress.Ready, Service: service}
 	}
 }
 
@@ -114,11 +97,7 @@ func (r Requirer) Ask(ctx context.Context, h *juju.Hook, service Service) error 
 
 // exchange writes our data, if this unit leads, and returns theirs.
 func exchange(ctx context.Context, h *juju.Hook, relation *juju.Relation, ours juju.Databag) (juju.Databag, error) {
-	leader, err := h.IsLeader(ctx)
-	if leader {
-		err = relation.SetAppData(ctx, ours)
-	}
-	if err != nil {
+	if err := leader.SetAppData(ctx, h, relation, ours); err != nil {
 		return nil, err
 	}
 	return relation.RemoteAppData(ctx)

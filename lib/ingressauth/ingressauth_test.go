@@ -10,7 +10,6 @@ import (
 	"github.com/gateway-tls/gateway-tls/internal/pairtest"
 	"github.com/gateway-tls/gateway-tls/lib/ingressauth"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
-	"github.com/gateway-tls/gateway-tls/lib/jujutest"
 )
 
 func gateway(seen *[]ingressauth.Request) juju.Charm {
@@ -62,7 +61,7 @@ func TestEachRelationHasItsOwnState(t *testing.T) {
 		got = append(got, request.Relation.RemoteApp+" "+request.State.String())
 	}
 	assert.Equal(t, []string{"unreadable unreadable", "silent pending", "bad invalid", "good ready"}, got)
-	assert.Equal(t, jujutest.Databag{"_supported_versions": `["v1"]`}, silent.AppData(m.Provider))
+	assert.Equal(t, juju.Databag{"_supported_versions": `["v1"]`}, silent.AppData(m.Provider))
 }
 
 func TestAProviderWithNoCommonVersionBlocksTheRequirer(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/gateway-tls/gateway-tls/internal/wiretest"
+	"github.com/gateway-tls/gateway-tls/lib/ingress"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 )
 
@@ -22,7 +23,7 @@ func TestCapturedRequest(t *testing.T) {
 	t.Parallel()
 	theirs := wiretest.Load(t, "ingress/sdi-auth-requirer").Databag
 	want := Service{"oidc-gatekeeper", 8080, []string{"cookie", "X-Auth-Token"}, []string{"kubeflow-userid"}}
-	assert.Equal(t, Request{State: Ready, Service: want}, decodeRequest(theirs))
+	assert.Equal(t, Request{State: ingress.Ready, Service: want}, decodeRequest(theirs))
 
 	ours, err := encode(want)
 	require.NoError(t, err)
@@ -46,12 +47,12 @@ func TestDecode(t *testing.T) {
 		theirs juju.Databag
 		want   Request
 	}{
-		"silence is pending":         {nil, Request{State: Pending}},
-		"versions alone are pending": {withData(""), Request{State: Pending}},
-		"the lists are optional":     {withData("service: a\nport: 80"), Request{State: Ready, Service: Service{Name: "a", Port: 80}}},
+		"silence is pending":         {nil, Request{State: ingress.Pending}},
+		"versions alone are pending": {withData(""), Request{State: ingress.Pending}},
+		"the lists are optional":     {withData("service: a\nport: 80"), Request{State: ingress.Ready, Service: Service{Name: "a", Port: 80}}},
 		"spaces and repeats are dropped": {
 			withData("service: a\r\nport: '80'\r\nallowed-request-headers: ['Cookie ', cookie,]"),
-			Request{State: Ready, Service: Service{Name: "a", Port: 80, RequestHeaders: []string{"Cookie"}}},
+			Request{State: ingress.Ready, Service: Service{Name: "a", Port: 80, RequestHeaders: []string{"Cookie"}}},
 		},
 	} {
 		assert.Equal(t, c.want, decodeRequest(c.theirs), name)
@@ -80,7 +81,7 @@ func TestBadRequestsSayWhy(t *testing.T) {
 		base + "[" + strings.Repeat("a", maxHeaderName+1) + "]": "not an HTTP header name",
 	} {
 		got := decodeRequest(withData(data))
-		assert.Equal(t, Invalid, got.State, want)
+		assert.Equal(t, ingress.Invalid, got.State, want)
 		assert.ErrorContains(t, got.Err, want)
 		assert.ErrorIs(t, got.Err, errors.NotValid)
 	}
@@ -90,11 +91,11 @@ func FuzzRequest(f *testing.F) {
 	f.Add("service: a\nport: 80\nallowed-request-headers: [cookie, '*', '~', '1']\n")
 	f.Fuzz(func(t *testing.T, data string) {
 		request := decodeRequest(withData(data))
-		if request.State == Invalid {
+		if request.State == ingress.Invalid {
 			require.ErrorIs(t, request.Err, errors.NotValid)
 			require.NotContains(t, request.Err.Error(), "\n")
 		}
-		if request.State != Ready {
+		if request.State != ingress.Ready {
 			require.Zero(t, request.Service)
 			return
 		}

@@ -48,7 +48,7 @@ func TestTheAlarmIsMovedWithoutANewRevision(t *testing.T) {
 	in := withAlarm(t, noon.Add(time.Hour))
 	assert.Empty(t, run(t, in, configChanged, wakeAt(noon.Add(time.Hour))).Record.Writes)
 
-	in.Version = "3.4.3"
+	in.JujuVersion = "3.4.3"
 	alarm := run(t, in, configChanged, wakeAt(noon.Add(time.Minute))).Secret("alarm-0")
 	assert.Equal(t, noon.Add(61*time.Second), alarm.Expires)
 	assert.Equal(t, 1, alarm.Revision)

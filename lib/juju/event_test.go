@@ -12,7 +12,7 @@ import (
 
 func TestEventsCarryTheirDetails(t *testing.T) {
 	t.Parallel()
-	db := jujutest.RelationState{ID: 7, Endpoint: "db", RemoteApp: "pg", RemoteUnits: map[int]jujutest.Databag{2: nil}}
+	db := jujutest.RelationState{ID: 7, Endpoint: "db", RemoteApp: "pg", RemoteUnits: map[int]juju.Databag{2: nil}}
 	odd := jujutest.RelationState{ID: 0, Endpoint: "odd_relation-changed"}
 	in := related(db, odd)
 	onDB := func(remote, departing juju.Unit) *juju.RelationEvent {
@@ -54,7 +54,7 @@ func eventOf(t *testing.T, in jujutest.State, event jujutest.Event) (seen juju.E
 
 func TestASecretEventNamesTheSecretAndRevision(t *testing.T) {
 	t.Parallel()
-	secret := jujutest.SecretState{Label: "key", Owner: jujutest.UnitOwned, Content: jujutest.Content{"key": "k"}, Revision: 3}
+	secret := jujutest.SecretState{Label: "key", Owner: jujutest.UnitOwned, Content: jujutest.SecretContent{"key": "k"}, Revision: 3}
 	event := eventOf(t, jujutest.State{Secrets: []jujutest.SecretState{secret}}, secret.Expired())
 	assert.Equal(t, juju.SecretExpired, event.Kind)
 	assert.True(t, event.Secret.ID.Is(juju.SecretID(jujutest.SecretURI("key"))))
@@ -95,7 +95,7 @@ func TestEventsThatTheLibraryDoesNotKnowStillRun(t *testing.T) {
 
 func TestTheHookKnowsWhereItRuns(t *testing.T) {
 	t.Parallel()
-	in := jujutest.State{App: "my-blog", Unit: 4, Model: "prod", Now: noon, Version: "3.4.3", Env: map[string]string{"EXTRA": "x"}}
+	in := jujutest.State{App: "my-blog", Unit: 4, Model: "prod", Now: noon, JujuVersion: "3.4.3", Env: map[string]string{"EXTRA": "x"}}
 	run(t, in, updateStatus, func(_ context.Context, h *juju.Hook) {
 		assert.Equal(t, juju.Unit("my-blog/4"), h.Unit)
 		assert.Equal(t, "my-blog", h.Unit.App())

@@ -55,7 +55,7 @@ func ExampleHook_Relations() {
 		return relations[0].SetUnitData(ctx, juju.Databag{"database": "blog"})
 	}
 
-	db := jujutest.RelationState{Endpoint: "db", RemoteAppData: jujutest.Databag{"host": "10.0.0.7"}}
+	db := jujutest.RelationState{Endpoint: "db", RemoteAppData: juju.Databag{"host": "10.0.0.7"}}
 	out := must(blog(charm).Run(context.Background(), jujutest.State{Relations: []jujutest.RelationState{db}}, db.Changed()))
 	fmt.Println(out.Status, out.Relation("db").UnitData)
 	fmt.Println(must(blog(charm).Run(context.Background(), out.State, db.Broken())).Status)

@@ -64,14 +64,14 @@ func TestACharmThatWritesToEveryRelationSurvivesEveryRemoval(t *testing.T) {
 			check(relation.SetAppData(ctx, juju.Databag{"want": "blog"}))
 		}
 	}))
-	require.NoError(t, charm.Check(t.Context(), related(jujutest.RelationState{Endpoint: "db", RemoteUnits: map[int]jujutest.Databag{0: nil}})))
+	require.NoError(t, charm.Check(t.Context(), related(jujutest.RelationState{Endpoint: "db", RemoteUnits: map[int]juju.Databag{0: nil}})))
 }
 
 func TestAnUnreadableRelationStaysInViewAndHoldsUpNoOther(t *testing.T) {
 	t.Parallel()
 	in := related(
 		jujutest.RelationState{ID: 1, Endpoint: "db", RemoteApp: "sick"},
-		jujutest.RelationState{ID: 2, Endpoint: "db", RemoteAppData: jujutest.Databag{"host": "h"}},
+		jujutest.RelationState{ID: 2, Endpoint: "db", RemoteAppData: juju.Databag{"host": "h"}},
 	)
 	for _, tool := range []string{"relation-list", "relation-get"} {
 		run(t, in, updateStatus, func(ctx context.Context, h *juju.Hook) {
@@ -92,7 +92,7 @@ func TestAnUnreadableRelationStaysInViewAndHoldsUpNoOther(t *testing.T) {
 func TestEachDatabagIsReadOnceAndCopiedOut(t *testing.T) {
 	t.Parallel()
 	db := jujutest.RelationState{
-		Endpoint: "db", RemoteAppData: jujutest.Databag{"host": "h"}, RemoteUnits: map[int]jujutest.Databag{3: {"role": "primary"}},
+		Endpoint: "db", RemoteAppData: juju.Databag{"host": "h"}, RemoteUnits: map[int]juju.Databag{3: {"role": "primary"}},
 	}
 	out := run(t, related(db), db.Changed(), func(ctx context.Context, h *juju.Hook) {
 		for range 2 {
@@ -110,7 +110,7 @@ func TestEachDatabagIsReadOnceAndCopiedOut(t *testing.T) {
 
 func TestOneListingGivesTheRemoteApplicationAndItsUnits(t *testing.T) {
 	t.Parallel()
-	db := jujutest.RelationState{Endpoint: "db", RemoteApp: "pg", RemoteUnits: map[int]jujutest.Databag{3: nil}}
+	db := jujutest.RelationState{Endpoint: "db", RemoteApp: "pg", RemoteUnits: map[int]juju.Databag{3: nil}}
 	out := run(t, related(db), updateStatus, func(ctx context.Context, h *juju.Hook) {
 		assert.Equal(t, "pg", only(ctx, h, "db").RemoteApp)
 		assert.Equal(t, []juju.Unit{"pg/3"}, must(only(ctx, h, "db").RemoteUnits(ctx)))
@@ -126,8 +126,8 @@ func TestOnlyTheNetChangeIsWrittenInOneCall(t *testing.T) {
 		check(relation.SetUnitData(ctx, juju.Databag{"same": "s", "old": "", "never": ""}))
 		assert.Equal(t, juju.Databag{"same": "s", "new": "1", "other": "o"}, must(relation.UnitData(ctx)))
 	}
-	out := run(t, related(jujutest.RelationState{Endpoint: "db", UnitData: jujutest.Databag{"same": "s", "old": "x", "other": "o"}}), updateStatus, write)
-	assert.Equal(t, jujutest.Databag{"same": "s", "new": "1", "other": "o"}, out.Relation("db").UnitData)
+	out := run(t, related(jujutest.RelationState{Endpoint: "db", UnitData: juju.Databag{"same": "s", "old": "x", "other": "o"}}), updateStatus, write)
+	assert.Equal(t, juju.Databag{"same": "s", "new": "1", "other": "o"}, out.Relation("db").UnitData)
 	require.Equal(t, 1, count(out.Record, "relation-set"))
 	assert.JSONEq(t, `{"new": "1", "old": ""}`, string(out.Record.Calls[slices.Index(tools(out.Record), "relation-set")].Stdin))
 
@@ -151,7 +151,7 @@ func TestAwkwardTextSurvivesADatabag(t *testing.T) {
 	out := run(t, related(jujutest.RelationState{Endpoint: "db"}), updateStatus, func(ctx context.Context, h *juju.Hook) {
 		check(only(ctx, h, "db").SetAppData(ctx, data))
 	})
-	assert.Equal(t, jujutest.Databag(data), out.Relation("db").AppData)
+	assert.Equal(t, data, out.Relation("db").AppData)
 	run(t, out.State, updateStatus, func(ctx context.Context, h *juju.Hook) {
 		assert.Equal(t, data, must(only(ctx, h, "db").AppData(ctx)))
 	})
@@ -170,7 +170,7 @@ func TestWhatADatabagCannotHoldIsRefusedWhole(t *testing.T) {
 
 func TestAFollowerIsKeptFromTheApplicationsData(t *testing.T) {
 	t.Parallel()
-	in := jujutest.State{Relations: []jujutest.RelationState{{Endpoint: "db"}, {ID: 1, Endpoint: "cluster", AppData: jujutest.Databag{"k": "v"}}}}
+	in := jujutest.State{Relations: []jujutest.RelationState{{Endpoint: "db"}, {ID: 1, Endpoint: "cluster", AppData: juju.Databag{"k": "v"}}}}
 	run(t, in, updateStatus, func(ctx context.Context, h *juju.Hook) {
 		db, peers := only(ctx, h, "db"), must(h.Peers(ctx, "cluster"))
 		_, err := db.AppData(ctx)
@@ -218,7 +218,7 @@ func TestTheRemoteModelIsKnownOnLaterReleases(t *testing.T) {
 	run(t, in, updateStatus, func(ctx context.Context, h *juju.Hook) {
 		assert.Equal(t, h.Model.UUID, must(only(ctx, h, "db").RemoteModelUUID(ctx)))
 	})
-	in.Version = "3.4.3"
+	in.JujuVersion = "3.4.3"
 	run(t, in, updateStatus, func(ctx context.Context, h *juju.Hook) {
 		_, err := only(ctx, h, "db").RemoteModelUUID(ctx)
 		assert.ErrorContains(t, err, "cannot read the remote model of db:0")

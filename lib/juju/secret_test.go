@@ -24,7 +24,7 @@ func password(text string) juju.SecretContent { return juju.SecretContent{"passw
 
 // withLogin is a leader's state with one secret, whose password is "old".
 func withLogin(owner jujutest.SecretOwner) jujutest.State {
-	secret := jujutest.SecretState{Label: "login", Owner: owner, Content: jujutest.Content{"password": "old"}}
+	secret := jujutest.SecretState{Label: "login", Owner: owner, Content: jujutest.SecretContent{"password": "old"}}
 	return jujutest.State{Now: noon, Leader: true, Secrets: []jujutest.SecretState{secret}}
 }
 
@@ -35,7 +35,7 @@ func onEachRelease(t *testing.T, test func(t *testing.T, in jujutest.State)) {
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
 			in := withLogin(jujutest.AppOwned)
-			in.Version = version
+			in.JujuVersion = version
 			test(t, in)
 		})
 	}
@@ -101,7 +101,7 @@ func TestPrintingContentShowsOnlyItsKeys(t *testing.T) {
 func TestContentThatJujuCannotHoldIsNotValid(t *testing.T) {
 	t.Parallel()
 	in := withLogin(jujutest.AppOwned)
-	in.Version = "3.4.3"
+	in.JujuVersion = "3.4.3"
 	out := run(t, in, updateStatus, func(ctx context.Context, h *juju.Hook) {
 		for _, content := range []juju.SecretContent{nil, {"tls.key": "hunter2"}, password("hunter2\xff"), password(strings.Repeat("hunter2", 1000))} {
 			_, added := h.AddSecret(ctx, juju.AppOwned, juju.SecretMetadata{}, content)
@@ -144,7 +144,7 @@ func TestContentAndMetadataSetInOneHookBothLand(t *testing.T) {
 					check(h.SetSecret(ctx, login, password("new")))
 					assert.Equal(t, password("new"), must(h.Secret(ctx, login)))
 				}).Secret("login")
-				assert.Equal(t, jujutest.Content{"password": "new"}, secret.Content)
+				assert.Equal(t, jujutest.SecretContent{"password": "new"}, secret.Content)
 				assert.Equal(t, 2, secret.Revision)
 				assert.Equal(t, metadata, juju.SecretMetadata{Expiry: secret.Expires, Description: secret.Description})
 			}
@@ -200,7 +200,7 @@ func TestARemovedSecretIsGoneAtOnceAndItsLabelFree(t *testing.T) {
 func TestOnlySecretMovesTheTrackedRevision(t *testing.T) {
 	t.Parallel()
 	in := withLogin(jujutest.OtherOwned)
-	in.Secrets[0].Tracked = jujutest.Content{"password": "older"}
+	in.Secrets[0].Tracked = jujutest.SecretContent{"password": "older"}
 	run(t, in, updateStatus, func(ctx context.Context, h *juju.Hook) {
 		assert.Equal(t, password("old"), must(h.PeekSecret(ctx, login)))
 		assert.Equal(t, password("older"), must(h.TrackedSecret(ctx, login)))
@@ -225,7 +225,7 @@ func TestAUserSecretIsForbiddenUntilGranted(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, 1, jujutest.ModelConfig{})
 	w.settle()
-	id := juju.SecretID(must(w.model.AddSecret("token", jujutest.Content{"password": "p"})))
+	id := juju.SecretID(must(w.model.AddSecret("token", jujutest.SecretContent{"password": "p"})))
 	w.fire(0, func(ctx context.Context, h *juju.Hook) {
 		_, err := h.Secret(ctx, id)
 		assert.ErrorIs(t, err, errors.Forbidden)

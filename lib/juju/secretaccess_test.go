@@ -13,7 +13,7 @@ import (
 
 // sharing is a leader with a secret, and two relations to the same application.
 func sharing() jujutest.State {
-	in, units := withLogin(jujutest.AppOwned), map[int]jujutest.Databag{0: nil, 1: nil}
+	in, units := withLogin(jujutest.AppOwned), map[int]juju.Databag{0: nil, 1: nil}
 	in.Relations = []jujutest.RelationState{{ID: 1, Endpoint: "db", RemoteUnits: units}, {ID: 2, Endpoint: "feed", RemoteUnits: units}}
 	return in
 }

@@ -119,9 +119,9 @@ func (ch *Charm) withDefaults(settings Config) Config {
 // admit checks that the controller can run ch, and takes its own copy of a charm
 // on disk, so that later pods get the same code whatever happens to the original.
 func (c *Controller) admit(ch *Charm) (*Charm, error) {
-	features := map[string]string{"juju": c.options.Version, "k8s-api": ""}
+	features := map[string]string{"juju": c.options.JujuVersion, "k8s-api": ""}
 	if unmet := ch.files.Meta.Assumes.Unmet(features); len(unmet) > 0 {
-		return nil, invalidf("charm %q cannot be deployed on Juju %s: it assumes %s", ch.Name(), c.options.Version, unmet)
+		return nil, invalidf("charm %q cannot be deployed on Juju %s: it assumes %s", ch.Name(), c.options.JujuVersion, unmet)
 	}
 	if ch.files.Meta.Subordinate {
 		return nil, invalidf("charm %q is a subordinate, which a Kubernetes model cannot run", ch.Name())

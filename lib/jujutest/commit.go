@@ -46,10 +46,10 @@ func (h *hookContext) transact() error {
 	}
 	u := h.unit
 	for _, v := range h.relations {
-		if b := v.side.unitBags[u.number]; v.unitChanges != nil && b.write(h.c, b.data.merged(v.unitChanges)) {
+		if b := v.side.unitBags[u.number]; v.unitChanges != nil && b.write(h.c, merged(b.data, v.unitChanges)) {
 			h.wrote(UnitDataSet, v.name())
 		}
-		if b := &v.side.appBag; v.appChanges != nil && b.write(h.c, b.data.merged(v.appChanges)) {
+		if b := &v.side.appBag; v.appChanges != nil && b.write(h.c, merged(b.data, v.appChanges)) {
 			h.wrote(AppDataSet, v.name())
 		}
 	}
@@ -78,7 +78,7 @@ func (h *hookContext) checkTransaction() error {
 		case v.appChanges != nil && !u.leads():
 			return fmt.Errorf("prerequisites failed: %q is not leader of %q", u.name, u.app.name)
 		default:
-			size := max(sizeOf(v.side.unitBags[u.number].data.merged(v.unitChanges)), sizeOf(v.side.appBag.data.merged(v.appChanges)))
+			size := max(sizeOf(merged(v.side.unitBags[u.number].data, v.unitChanges)), sizeOf(merged(v.side.appBag.data, v.appChanges)))
 			if size > maxDatabag {
 				return fmt.Errorf("relation %s: max allowed size (%d) exceeded", v.name(), maxDatabag)
 			}

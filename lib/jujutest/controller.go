@@ -15,15 +15,15 @@ import (
 	"github.com/juju/errors"
 )
 
-// DefaultVersion is the Juju release imitated unless another is chosen.
-const DefaultVersion = "3.6.14"
+// DefaultJujuVersion is the Juju release imitated unless another is chosen.
+const DefaultJujuVersion = "3.6.14"
 
 // Options configure a [Controller]. The zero value suits a test.
 type Options struct {
-	// Version is the Juju release to imitate, from 3.4.0 to any 3.6. Before 3.6
+	// JujuVersion is the release to imitate, from 3.4.0 to any 3.6. Before 3.6
 	// a secret holds 8 KiB a value and 64 KiB in all, and unchanged content
 	// makes a new revision.
-	Version string
+	JujuVersion string
 	// Seed decides all that Juju leaves to chance: identifiers, jitter, and the
 	// order of units and relations. Equal seeds give equal histories.
 	Seed uint64
@@ -67,8 +67,8 @@ type Controller struct {
 
 // NewController returns a controller with no models. Close it when done.
 func NewController(options Options) (*Controller, error) {
-	options.Version = cmp.Or(options.Version, DefaultVersion)
-	release, err := parseVersion(options.Version)
+	options.JujuVersion = cmp.Or(options.JujuVersion, DefaultJujuVersion)
+	release, err := parseVersion(options.JujuVersion)
 	if err != nil {
 		return nil, err
 	}
@@ -211,7 +211,7 @@ func parseVersion(text string) (version, error) {
 	var v version
 	_, err := fmt.Sscanf(text, "3.%d.%d", &v.minor, &v.patch)
 	if err != nil || v.minor < 4 || v.minor > 6 {
-		return v, invalidf("cannot imitate Juju %q: give a release from 3.4.0 to 3.6, such as %s", text, DefaultVersion)
+		return v, invalidf("cannot imitate Juju %q: give a release from 3.4.0 to 3.6, such as %s", text, DefaultJujuVersion)
 	}
 	return v, nil
 }

@@ -14,7 +14,7 @@ func (h *hookContext) environment() map[string]string {
 		"JUJU_UNIT_NAME":            u.name,
 		"JUJU_MODEL_NAME":           u.app.model.name,
 		"JUJU_MODEL_UUID":           u.app.model.uuid,
-		"JUJU_VERSION":              h.c.options.Version,
+		"JUJU_VERSION":              h.c.options.JujuVersion,
 		"JUJU_CONTEXT_ID":           u.name + "-" + cmp.Or(e.Name, e.Action, "run-commands") + "-" + strconv.Itoa(h.c.next()),
 		"JUJU_HOOK_NAME":            e.Name,
 		"JUJU_AGENT_SOCKET_NETWORK": "unix",

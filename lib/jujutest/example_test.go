@@ -48,7 +48,7 @@ func must[T any](value T, err error) T {
 func ExampleCharm_Run() {
 	ctx := context.Background()
 	charm := must(jujutest.NewCharm(jujutest.Inline(blogFiles), blog))
-	db := jujutest.RelationState{Endpoint: "db", RemoteAppData: jujutest.Databag{"host": "10.0.0.7"}}
+	db := jujutest.RelationState{Endpoint: "db", RemoteAppData: juju.Databag{"host": "10.0.0.7"}}
 
 	out := must(charm.Run(ctx, jujutest.State{Relations: []jujutest.RelationState{db}}, db.Changed()))
 	fmt.Println(out.Status, out.Relation("db").UnitData)
@@ -101,7 +101,7 @@ func ExampleController() {
 	must(c.Settle(ctx))
 	fmt.Println(app.Info().Status)
 
-	if err := relation.SetAppData(db, jujutest.Databag{"host": "10.0.0.7"}); err != nil {
+	if err := relation.SetAppData(db, juju.Databag{"host": "10.0.0.7"}); err != nil {
 		panic(err)
 	}
 	must(c.RunFor(ctx, time.Hour))

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/gateway-tls/gateway-tls/lib/juju"
 )
 
 // Life is how far something is on its way out.
@@ -31,9 +33,9 @@ func lifeOf(dying, gone bool) Life {
 // ModelInfo is a snapshot of a model. Like every Info value it is the caller's
 // own copy.
 type ModelInfo struct {
-	Name, UUID, Version string
-	Applications        []ApplicationInfo
-	Relations           []RelationInfo
+	Name, UUID, JujuVersion string
+	Applications            []ApplicationInfo
+	Relations               []RelationInfo
 	// Offers are those made here, and Consumed those of other models in use here.
 	Offers, Consumed []OfferInfo
 }
@@ -114,10 +116,10 @@ type SideInfo struct {
 	Role string
 	// Alias is the application's name as the other side knows it.
 	Alias   string
-	AppData Databag
+	AppData juju.Databag
 	// UnitData holds the databags of the units now in the relation, by their own
 	// names.
-	UnitData map[string]Databag
+	UnitData map[string]juju.Databag
 }
 
 // SecretInfo is a snapshot of a secret, content included.
@@ -126,8 +128,9 @@ type SecretInfo struct {
 	// Owner names an application or a unit. It is empty for a user secret.
 	Owner string
 	// Label is the owner's, or the name of a user secret.
-	Label, Description, Rotate string
-	Created, Updated           time.Time
+	Label, Description string
+	Rotate             juju.RotatePolicy
+	Created, Updated   time.Time
 	// Revisions are those not yet removed, oldest first.
 	Revisions []RevisionInfo
 	// Grants names the applications and units that were given access.
@@ -137,14 +140,14 @@ type SecretInfo struct {
 // RevisionInfo is one revision of a secret.
 type RevisionInfo struct {
 	Number           int
-	Content          Content
+	Content          SecretContent
 	Created, Expires time.Time
 }
 
 // Info returns a snapshot of the whole model.
 func (m *Model) Info() ModelInfo {
 	defer m.c.lock()()
-	info := ModelInfo{Name: m.name, UUID: m.uuid, Version: m.c.options.Version, Offers: offerInfos(m.offers), Consumed: offerInfos(m.consumed)}
+	info := ModelInfo{Name: m.name, UUID: m.uuid, JujuVersion: m.c.options.JujuVersion, Offers: offerInfos(m.offers), Consumed: offerInfos(m.consumed)}
 	for _, app := range m.apps {
 		info.Applications = append(info.Applications, app.info())
 	}
@@ -254,7 +257,7 @@ func (r *Relation) info() RelationInfo {
 		Status: r.status(), CrossModel: r.crossModel(),
 	}
 	for _, s := range r.sides {
-		units := map[string]Databag{}
+		units := map[string]juju.Databag{}
 		for n, u := range s.scope {
 			units[u.name] = copyOf(s.unitBags[n].data)
 		}

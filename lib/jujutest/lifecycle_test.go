@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
 )
 
@@ -86,11 +87,11 @@ func TestEventOrder(t *testing.T) {
 			hooks{"web/1": {"start"}},
 		},
 		"unit data reaches remote units and no sibling": {
-			func(f *fixture) error { return f.rel.SetUnitData(f.unit("web/1"), jujutest.Databag{"a": "1"}) },
+			func(f *fixture) error { return f.rel.SetUnitData(f.unit("web/1"), juju.Databag{"a": "1"}) },
 			hooks{"db/0": {"sql-changed web/1"}},
 		},
 		"application data reaches no local unit": {
-			func(f *fixture) error { return f.rel.SetAppData(f.web, jujutest.Databag{"a": "1"}) },
+			func(f *fixture) error { return f.rel.SetAppData(f.web, juju.Databag{"a": "1"}) },
 			hooks{"db/0": {"sql-changed"}},
 		},
 		"peer unit data reaches the other peers": {
@@ -265,7 +266,7 @@ func TestOperatorMistakesAreRefused(t *testing.T) {
 	}
 	require.NoError(t, deploy(dbFiles, jujutest.DeployOptions{Name: "other"}))
 	require.NoError(t, deploy("{name: two, provides: {a: sql, b: sql}}", jujutest.DeployOptions{}))
-	_, badVersion := jujutest.NewController(jujutest.Options{Version: "4.0.1"})
+	_, badVersion := jujutest.NewController(jujutest.Options{JujuVersion: "4.0.1"})
 	for _, c := range []struct {
 		err  error
 		kind error

@@ -3,6 +3,8 @@ package jujutest
 import (
 	"cmp"
 	"slices"
+
+	"github.com/gateway-tls/gateway-tls/lib/juju"
 )
 
 // membership is what one unit's agent knows of one relation.
@@ -15,7 +17,7 @@ type membership struct {
 	changedOwed string         // the unit whose joined has just run
 	appVersion  int
 	// cache keeps members' databags across hooks, until their next changed.
-	cache map[string]Databag
+	cache map[string]juju.Databag
 	// forgetful is set by a restart, which loses the remote application's name
 	// and the fact that a relation is between peers.
 	forgetful bool
@@ -49,12 +51,12 @@ func (u *Unit) entering() bool {
 func (u *Unit) enterRelations() {
 	for _, s := range u.app.sides() {
 		if s.rel.live() && s.scope[u.number] == nil {
-			u.enter(s, Databag{"ingress-address": address, "private-address": address, "egress-subnets": address + "/32"})
+			u.enter(s, juju.Databag{"ingress-address": address, "private-address": address, "egress-subnets": address + "/32"})
 		}
 	}
 }
 
-func (u *Unit) enter(s *side, data Databag) *membership {
+func (u *Unit) enter(s *side, data juju.Databag) *membership {
 	s.scope[u.number] = u
 	s.unitBags[u.number] = &bag{data: data, version: u.c.next()}
 	ms := &membership{unit: u, side: s, members: map[string]int{}}

@@ -10,19 +10,17 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/gateway-tls/gateway-tls/internal/charmfile"
+	"github.com/gateway-tls/gateway-tls/lib/juju"
 )
-
-// Databag is the data of one unit or application in one relation.
-type Databag map[string]string
 
 // bag is a databag and the version that agents compare.
 type bag struct {
-	data    Databag // replaced, never edited
+	data    juju.Databag // replaced, never edited
 	version int
 }
 
 // write replaces the data, and reports whether that is a change.
-func (b *bag) write(c *Controller, data Databag) bool {
+func (b *bag) write(c *Controller, data juju.Databag) bool {
 	if maps.Equal(b.data, data) {
 		return false
 	}
@@ -30,16 +28,16 @@ func (b *bag) write(c *Controller, data Databag) bool {
 	return true
 }
 
-// merged returns the databag with changes applied. An empty value deletes.
-func (d Databag) merged(changes Databag) Databag {
-	merged := copyOf(d)
+// merged returns a databag with changes applied. An empty value deletes.
+func merged(data, changes juju.Databag) juju.Databag {
+	result := copyOf(data)
 	for key, value := range changes {
-		merged[key] = value
+		result[key] = value
 		if value == "" {
-			delete(merged, key)
+			delete(result, key)
 		}
 	}
-	return merged
+	return result
 }
 
 // Relation joins two applications, or the units of one.
@@ -137,19 +135,19 @@ func (r *Relation) setSuspended(suspended bool) error {
 
 // SetAppData changes an application's databag as if its leader had. An empty
 // value deletes a key.
-func (r *Relation) SetAppData(app *Application, changes Databag) error {
+func (r *Relation) SetAppData(app *Application, changes juju.Databag) error {
 	defer r.c.change()()
 	s, err := r.sideOf(app)
 	if err != nil {
 		return err
 	}
-	s.appBag.write(r.c, s.appBag.data.merged(changes))
+	s.appBag.write(r.c, merged(s.appBag.data, changes))
 	return nil
 }
 
 // SetUnitData changes a unit's databag as if the unit had. An empty value
 // deletes a key. The unit must have entered the relation: settle first.
-func (r *Relation) SetUnitData(u *Unit, changes Databag) error {
+func (r *Relation) SetUnitData(u *Unit, changes juju.Databag) error {
 	defer r.c.change()()
 	s, err := r.sideOf(u.app)
 	if err != nil {
@@ -159,12 +157,12 @@ func (r *Relation) SetUnitData(u *Unit, changes Databag) error {
 		return errors.NotFoundf("unit %q in relation %q", u.name, r.key())
 	}
 	b := s.unitBags[u.number]
-	b.write(r.c, b.data.merged(changes))
+	b.write(r.c, merged(b.data, changes))
 	return nil
 }
 
 // AppData returns a copy of an application's databag, or nil if it has none here.
-func (r *Relation) AppData(app *Application) Databag {
+func (r *Relation) AppData(app *Application) juju.Databag {
 	defer r.c.lock()()
 	if s, err := r.sideOf(app); err == nil {
 		return copyOf(s.appBag.data)
@@ -173,7 +171,7 @@ func (r *Relation) AppData(app *Application) Databag {
 }
 
 // UnitData returns a copy of a unit's databag, or nil if it has none here.
-func (r *Relation) UnitData(u *Unit) Databag {
+func (r *Relation) UnitData(u *Unit) juju.Databag {
 	defer r.c.lock()()
 	if s, err := r.sideOf(u.app); err == nil && s.unitBags[u.number] != nil {
 		return copyOf(s.unitBags[u.number].data)

@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
 )
 
@@ -15,7 +16,7 @@ func TestApplicationDataCanArriveBeforeAnyJoined(t *testing.T) {
 	f.deploy(webFiles, 1)
 	db := f.deploy(dbFiles, 1)
 	f.hooks("web/0")
-	require.NoError(t, f.integrate("web", "db").SetAppData(db, jujutest.Databag{"a": "1"}))
+	require.NoError(t, f.integrate("web", "db").SetAppData(db, juju.Databag{"a": "1"}))
 	f.during("web/0 db-relation-created", func(sh shell) { sh.script("relation-list") })
 	f.during("web/0 db-relation-joined", func(sh shell) { sh.script("relation-list => db/0") })
 	assert.Equal(t, []string{"db-created", "db-changed", "db-joined db/0", "db-changed db/0"}, f.hooks("web/0"))

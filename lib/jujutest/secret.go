@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"time"
+
+	"github.com/gateway-tls/gateway-tls/lib/juju"
 )
 
 // repeatAfter is how soon an unheeded secret-expired or secret-rotate comes again.
@@ -17,8 +19,10 @@ var (
 	secretKey = regexp.MustCompile(`^[a-z](-?[a-z0-9]){2,}$`)
 )
 
-// Content is the keys and values of one revision of a secret, decoded.
-type Content map[string]string
+// SecretContent is the keys and values of one revision of a secret, decoded.
+// Unlike [juju.SecretContent] it prints its values, so that a failed assertion
+// shows what differs.
+type SecretContent map[string]string
 
 type secret struct {
 	id    string
@@ -27,7 +31,7 @@ type secret struct {
 	unit  *Unit        // nil unless a unit owns it
 
 	label, description string // a user's secret has its name for a label
-	rotate             string
+	rotate             juju.RotatePolicy
 	rotateAt           time.Time
 	created, updated   time.Time
 	revisions          []*revision
@@ -38,7 +42,7 @@ type secret struct {
 
 type revision struct {
 	number   int
-	content  Content // never edited
+	content  SecretContent // never edited
 	created  time.Time
 	expires  time.Time
 	fireAt   time.Time // of the next secret-expired
@@ -102,7 +106,7 @@ func (s *secret) revision(number int) *revision {
 }
 
 // revise adds a revision, unless Juju would see that nothing is new.
-func (s *secret) revise(content Content) bool {
+func (s *secret) revise(content SecretContent) bool {
 	c := s.model.c
 	if len(s.revisions) > 0 && c.version.atLeast(6, 0) && maps.Equal(s.latest().content, content) {
 		return false
@@ -165,7 +169,7 @@ func (s *secret) pinned(r *revision) bool {
 }
 
 // checkContent applies Juju's rules for keys and sizes, which count base64.
-func (c *Controller) checkContent(content Content) error {
+func (c *Controller) checkContent(content SecretContent) error {
 	maxValue, maxTotal := 1_000_000, 1_000_000
 	if !c.version.atLeast(6, 0) {
 		maxValue, maxTotal = 8<<10, 64<<10
@@ -187,21 +191,27 @@ func (c *Controller) checkContent(content Content) error {
 	return nil
 }
 
+// validRotation reports whether policy is one of Juju's, or empty.
+func validRotation(policy juju.RotatePolicy) bool {
+	return policy == "" || policy == juju.RotateNever || !nextRotation(policy, time.Time{}).IsZero()
+}
+
 // nextRotation is the zero time for "never" and for what is not a policy.
-func nextRotation(policy string, now time.Time) time.Time {
+func nextRotation(policy juju.RotatePolicy, now time.Time) time.Time {
 	switch policy {
-	case "hourly":
+	case juju.RotateHourly:
 		return now.Add(time.Hour)
-	case "daily":
+	case juju.RotateDaily:
 		return now.AddDate(0, 0, 1)
-	case "weekly":
+	case juju.RotateWeekly:
 		return now.AddDate(0, 0, 7)
-	case "monthly":
+	case juju.RotateMonthly:
 		return now.AddDate(0, 1, 0)
-	case "quarterly":
+	case juju.RotateQuarterly:
 		return now.AddDate(0, 3, 0)
-	case "yearly":
+	case juju.RotateYearly:
 		return now.AddDate(1, 0, 0)
+	default:
+		return time.Time{}
 	}
-	return time.Time{}
 }

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/juju/errors"
+
+	"github.com/gateway-tls/gateway-tls/lib/juju"
 )
 
 // secretChanges are a hook's pending writes to secrets.
@@ -22,9 +24,9 @@ type secretChanges struct {
 type secretEdit struct {
 	id                 string
 	fresh              *secret // the secret to create
-	content            Content
+	content            SecretContent
 	label, description *string
-	rotate             string
+	rotate             juju.RotatePolicy
 	expires            time.Time
 	follow             bool // the unit has refreshed to this content
 	revision           int  // to remove

@@ -117,7 +117,7 @@ func TestOnePendingOperationForEachSecret(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			f := newFixture(t, jujutest.Options{Version: c.version}, jujutest.ModelConfig{}).relate()
+			f := newFixture(t, jujutest.Options{JujuVersion: c.version}, jujutest.ModelConfig{}).relate()
 			fill := withSecret(f, "")
 			for _, script := range []string{"secret-set URI key=two", "secret-set URI key=three", c.script} {
 				f.script("web/0", fill(script))
@@ -134,7 +134,7 @@ func TestOnePendingOperationForEachSecret(t *testing.T) {
 func TestSecretSizeIsMeasuredAfterBase64(t *testing.T) {
 	t.Parallel()
 	for version, most := range map[string]int{"3.4.3": 6144, "3.6.14": 750_000} {
-		f := newFixture(t, jujutest.Options{Version: version}, jujutest.ModelConfig{}).relate()
+		f := newFixture(t, jujutest.Options{JujuVersion: version}, jujutest.ModelConfig{}).relate()
 		file := filepath.Join(t.TempDir(), "content")
 		require.NoError(t, os.WriteFile(file, []byte("key: "+strings.Repeat("v", most)), 0o600))
 		assert.Contains(t, f.run("web/0", "secret-add --file "+file), "secret://")
@@ -236,9 +236,9 @@ func TestRotationRepeatsUntilThereIsANewRevision(t *testing.T) {
 func TestUserSecrets(t *testing.T) {
 	t.Parallel()
 	f := related(t)
-	_, err := f.m.AddSecret("tls", jujutest.Content{"ca": "x"})
+	_, err := f.m.AddSecret("tls", jujutest.SecretContent{"ca": "x"})
 	assert.ErrorIs(t, err, errors.NotValid)
-	uri, err := f.m.AddSecret("tls", jujutest.Content{"key": "one"})
+	uri, err := f.m.AddSecret("tls", jujutest.SecretContent{"key": "one"})
 	require.NoError(t, err)
 	get := "secret-get " + uri + " key --refresh"
 	assert.Equal(t, "exit 1: permission denied", f.run("db/0", get))
@@ -246,7 +246,7 @@ func TestUserSecrets(t *testing.T) {
 	require.NoError(t, f.m.GrantSecret("tls", f.db))
 	assert.Empty(t, f.hooks("db/0"))
 	assert.Equal(t, "one", f.run("db/0", get))
-	require.NoError(t, f.m.UpdateSecret(uri, jujutest.Content{"key": "two"}))
+	require.NoError(t, f.m.UpdateSecret(uri, jujutest.SecretContent{"key": "two"}))
 	assert.Equal(t, []string{"secret-changed"}, f.hooks("db/0"))
 	assert.Equal(t, "two", f.run("db/0", get))
 

@@ -9,7 +9,7 @@ import (
 
 // AddSecret makes a user secret and returns its URI, for a secret option. No
 // charm can read it before [Model.GrantSecret].
-func (m *Model) AddSecret(name string, content Content) (uri string, err error) {
+func (m *Model) AddSecret(name string, content SecretContent) (uri string, err error) {
 	defer m.c.change()()
 	if _, err := m.userSecret(name); err == nil {
 		return "", errors.AlreadyExistsf("secret with name %q", name)
@@ -25,7 +25,7 @@ func (m *Model) AddSecret(name string, content Content) (uri string, err error) 
 }
 
 // UpdateSecret gives a user secret, named by its name or URI, new content.
-func (m *Model) UpdateSecret(name string, content Content) error {
+func (m *Model) UpdateSecret(name string, content SecretContent) error {
 	return m.editSecret(name, func(s *secret) error {
 		if err := m.c.checkUserContent(content); err != nil {
 			return err
@@ -83,7 +83,7 @@ func (m *Model) userSecret(name string) (*secret, error) {
 	return s, nil
 }
 
-func (c *Controller) checkUserContent(content Content) error {
+func (c *Controller) checkUserContent(content SecretContent) error {
 	if len(content) == 0 {
 		return invalidf("missing secret value or filename")
 	}

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/juju/errors"
+
+	"github.com/gateway-tls/gateway-tls/lib/juju"
 )
 
 // State is all that Juju holds for one unit, before or after a hook. The zero
@@ -23,8 +25,8 @@ type State struct {
 	Unit int
 	// Now defaults to the present second.
 	Now time.Time
-	// Version is as in [Options].
-	Version string
+	// JujuVersion is as in [Options].
+	JujuVersion string
 
 	Leader bool
 	// Leaving marks the unit as being removed.
@@ -56,11 +58,11 @@ type RelationState struct {
 	// RemoteApp defaults to "remote". Leave it empty for peers.
 	RemoteApp string
 	// AppData and UnitData are the local databags.
-	AppData, UnitData Databag
+	AppData, UnitData juju.Databag
 	// RemoteAppData does not exist for peers, who share AppData.
-	RemoteAppData Databag
+	RemoteAppData juju.Databag
 	// RemoteUnits holds each remote unit or peer by number, with its databag.
-	RemoteUnits map[int]Databag
+	RemoteUnits map[int]juju.Databag
 	// Stranded is as after [Relation.Strand]: listed, but unreadable.
 	Stranded bool
 }
@@ -86,15 +88,16 @@ type SecretState struct {
 	// Label is the name by which this unit knows the secret.
 	Label string
 	// Content is that of the latest revision.
-	Content Content
+	Content SecretContent
 	// Tracked, if not nil, is the older content to which this unit is pinned.
-	Tracked Content
+	Tracked SecretContent
 	// Revision is the latest revision's number. It defaults to the lowest possible.
 	Revision int
 
 	// The rest is for secrets of the unit or its application.
-	Description, Rotate string
-	Expires             time.Time
+	Description string
+	Rotate      juju.RotatePolicy
+	Expires     time.Time
 	// Grants are the ids of the relations over which access is granted.
 	Grants []int
 }

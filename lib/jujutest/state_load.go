@@ -28,7 +28,7 @@ func (ch *Charm) load(in State) (*world, error) {
 	// A seed from the state keeps new secret ids apart from run to run.
 	seed := fnv.New64a()
 	_, _ = fmt.Fprint(seed, in.Secrets, in.Relations, in.UnitState)
-	c, err := NewController(Options{Version: in.Version, Start: in.Now, Seed: seed.Sum64()})
+	c, err := NewController(Options{JujuVersion: in.JujuVersion, Start: in.Now, Seed: seed.Sum64()})
 	if err != nil {
 		return nil, err
 	}
@@ -123,15 +123,15 @@ func (w *world) addRelation(r RelationState) error {
 	if local.endpoint.Role == charmfile.Provider {
 		slices.Reverse(rel.sides)
 	}
-	remote.appBag.data = Databag{}.merged(r.RemoteAppData)
-	local.appBag.data = Databag{}.merged(r.AppData)
-	ms := u.enter(local, Databag{}.merged(r.UnitData))
+	remote.appBag.data = merged(nil, r.RemoteAppData)
+	local.appBag.data = merged(nil, r.AppData)
+	ms := u.enter(local, merged(nil, r.UnitData))
 	ms.created = true
 	for _, n := range slices.Sorted(maps.Keys(r.RemoteUnits)) {
 		if n < 0 || rel.peer() && n == u.number {
 			return fmt.Errorf("%s cannot be a remote unit", remote.unitName(n))
 		}
-		remote.app.startedUnit(n).enter(remote, Databag{}.merged(r.RemoteUnits[n])).created = true
+		remote.app.startedUnit(n).enter(remote, merged(nil, r.RemoteUnits[n])).created = true
 		ms.members[remote.unitName(n)] = remote.unitBags[n].version
 	}
 	if r.Stranded {
@@ -190,9 +190,9 @@ func (w *world) addSecret(in SecretState) error {
 		return errors.New("the URI is not valid: make one with SecretURI")
 	case c.secret(id) != nil:
 		return errors.New("another secret has the same URI or label")
-	case in.Owner == OtherOwned && (in.Description+in.Rotate != "" || !in.Expires.IsZero() || len(in.Grants) > 0):
+	case in.Owner == OtherOwned && (in.Description != "" || in.Rotate != "" || !in.Expires.IsZero() || len(in.Grants) > 0):
 		return errors.New("only an owner sees its description, rotation, expiry and grants: set Owner")
-	case in.Rotate != "" && in.Rotate != "never" && nextRotation(in.Rotate, c.now()).IsZero():
+	case !validRotation(in.Rotate):
 		return errors.NotValidf("rotate policy %q", in.Rotate)
 	}
 	if err := cmp.Or(c.checkUserContent(in.Content), c.checkContent(in.Tracked), s.checkLabel(in.Label, []*Unit{u})); err != nil {

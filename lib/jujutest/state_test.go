@@ -17,7 +17,7 @@ import (
 type (
 	relations = []jujutest.RelationState
 	secrets   = []jujutest.SecretState
-	units     = map[int]jujutest.Databag
+	units     = map[int]juju.Databag
 )
 
 func webCharm(t *testing.T, code func(shell) error) *jujutest.Charm {
@@ -30,12 +30,12 @@ func fullState() jujutest.State {
 	return jujutest.State{
 		App: "site", Unit: 3, Now: epoch, Leader: true, Config: jujutest.Config{"port": 8080},
 		Relations: relations{
-			{ID: 7, Endpoint: "db", UnitData: jujutest.Databag{"a": "1"}, RemoteAppData: jujutest.Databag{"r": "2"}, RemoteUnits: units{4: {"u": "3"}}},
-			{ID: 2, Endpoint: "ring", AppData: jujutest.Databag{"p": "4"}, RemoteUnits: units{0: nil}},
+			{ID: 7, Endpoint: "db", UnitData: juju.Databag{"a": "1"}, RemoteAppData: juju.Databag{"r": "2"}, RemoteUnits: units{4: {"u": "3"}}},
+			{ID: 2, Endpoint: "ring", AppData: juju.Databag{"p": "4"}, RemoteUnits: units{0: nil}},
 		},
 		Secrets: secrets{
-			{URI: jujutest.SecretURI("own"), Label: "own", Owner: jujutest.AppOwned, Revision: 3, Content: jujutest.Content{"key": "v"}, Expires: epoch.Add(time.Hour), Grants: []int{7}},
-			{URI: jujutest.SecretURI("user"), Label: "user", Revision: 2, Content: jujutest.Content{"key": "new"}, Tracked: jujutest.Content{"key": "old"}},
+			{URI: jujutest.SecretURI("own"), Label: "own", Owner: jujutest.AppOwned, Revision: 3, Content: jujutest.SecretContent{"key": "v"}, Expires: epoch.Add(time.Hour), Grants: []int{7}},
+			{URI: jujutest.SecretURI("user"), Label: "user", Revision: 2, Content: jujutest.SecretContent{"key": "new"}, Tracked: jujutest.SecretContent{"key": "old"}},
 		},
 		UnitState: map[string]string{"s": "5"}, Ports: []string{"80/tcp"},
 		Status: jujutest.Status{Name: "active"}, WorkloadVersion: "1.0",
@@ -72,12 +72,12 @@ func TestRunLeavesItsInputAlone(t *testing.T) {
 		return nil
 	}).Run(t.Context(), in, jujutest.Hook("start"))
 	require.NoError(t, err)
-	assert.Equal(t, jujutest.Databag{"a": "changed"}, out.Relation("db").UnitData)
+	assert.Equal(t, juju.Databag{"a": "changed"}, out.Relation("db").UnitData)
 	assert.Empty(t, out.UnitState)
 	assert.Empty(t, out.Ports)
 	assert.Nil(t, out.Secret("user").Tracked)
 	assert.Equal(t, 4, out.Secret("own").Revision)
-	assert.Equal(t, jujutest.Content{"key": "v"}, out.Secret("own").Tracked)
+	assert.Equal(t, jujutest.SecretContent{"key": "v"}, out.Secret("own").Tracked)
 
 	out.Config["port"], out.Relation("db").RemoteUnits[4]["u"], out.Secret("user").Content["key"] = 1, "x", "x"
 	assert.Equal(t, fullState(), in)
@@ -136,7 +136,7 @@ func TestSecretsMadeInSuccessiveRunsDiffer(t *testing.T) {
 
 func TestTheImpossibleIsRefused(t *testing.T) {
 	t.Parallel()
-	db, start, content := jujutest.RelationState{Endpoint: "db"}, jujutest.Hook("start"), jujutest.Content{"key": "v"}
+	db, start, content := jujutest.RelationState{Endpoint: "db"}, jujutest.Hook("start"), jujutest.SecretContent{"key": "v"}
 	owned := jujutest.SecretState{Label: "s", Owner: jujutest.AppOwned, Content: content}
 	for want, c := range map[string]struct {
 		in    jujutest.State
@@ -149,7 +149,7 @@ func TestTheImpossibleIsRefused(t *testing.T) {
 		"maximum relation limit":        {jujutest.State{Relations: relations{db, {ID: 1, Endpoint: "db", RemoteApp: "b"}}}, start},
 		"peers have no remote":          {jujutest.State{Relations: relations{{Endpoint: "ring", RemoteApp: "b"}}}, start},
 		"web/0 cannot be a remote unit": {jujutest.State{Relations: relations{{Endpoint: "ring", RemoteUnits: units{0: nil}}}}, start},
-		`key "ca" not valid`:            {jujutest.State{Secrets: secrets{{Content: jujutest.Content{"ca": "v"}}}}, start},
+		`key "ca" not valid`:            {jujutest.State{Secrets: secrets{{Content: jujutest.SecretContent{"ca": "v"}}}}, start},
 		"the same URI or label":         {jujutest.State{Secrets: secrets{owned, owned}}, start},
 		"Juju has no such hook":         {jujutest.State{}, jujutest.Hook("config_changed")},
 		"only a leader":                 {jujutest.State{}, jujutest.Hook("leader-elected")},

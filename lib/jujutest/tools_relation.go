@@ -10,6 +10,7 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest/internal/toolio"
 )
 
@@ -18,9 +19,9 @@ type relationView struct {
 	*membership
 	units  []string
 	listed bool
-	read   map[string]Databag // by unit or application, for this hook only
+	read   map[string]juju.Databag // by unit or application, for this hook only
 
-	unitChanges, appChanges Databag // nil until written
+	unitChanges, appChanges juju.Databag // nil until written
 }
 
 func (v *relationView) name() string { return v.side.endpoint.Name + ":" + strconv.Itoa(v.side.rel.id) }
@@ -29,7 +30,7 @@ func (h *hookContext) viewRelations() {
 	e := h.op.event
 	_, family, kind := e.split()
 	for _, ms := range h.unit.memberships {
-		v, rel := &relationView{membership: ms, units: sortedKeys(ms.members), read: map[string]Databag{}}, ms.side.rel
+		v, rel := &relationView{membership: ms, units: sortedKeys(ms.members), read: map[string]juju.Databag{}}, ms.side.rel
 		if family == relationHook && rel.id == e.Relation {
 			h.relation = v
 			delete(ms.cache, e.RemoteUnit)
@@ -117,7 +118,7 @@ func relationGet(in *invocation) (any, error) {
 		target, wantApp = in.env["JUJU_REMOTE_APP"], true
 	}
 	app, number, isUnit := splitUnit(target)
-	var data Databag
+	var data juju.Databag
 	switch {
 	case target == "":
 		return nil, toolio.Usagef("no unit or application specified")
@@ -137,7 +138,7 @@ func relationGet(in *invocation) (any, error) {
 }
 
 // fetch reads a databag from the controller, once in a hook.
-func (v *relationView) fetch(name string, b *bag) (Databag, error) {
+func (v *relationView) fetch(name string, b *bag) (juju.Databag, error) {
 	if data, ok := v.read[name]; ok {
 		return data, nil
 	}
@@ -151,10 +152,10 @@ func (v *relationView) fetch(name string, b *bag) (Databag, error) {
 	return b.data, nil
 }
 
-func (v *relationView) appData(app string, asLeader bool) (Databag, error) {
+func (v *relationView) appData(app string, asLeader bool) (juju.Databag, error) {
 	if asLeader {
 		data, err := v.fetch(app, &v.side.appBag)
-		return data.merged(v.appChanges), err
+		return merged(data, v.appChanges), err
 	}
 	if remote := v.side.other(); app == remote.alias {
 		return v.fetch(app, &remote.appBag)
@@ -162,10 +163,10 @@ func (v *relationView) appData(app string, asLeader bool) (Databag, error) {
 	return nil, errDenied
 }
 
-func (v *relationView) unitData(app string, number int) (Databag, error) {
+func (v *relationView) unitData(app string, number int) (juju.Databag, error) {
 	if u := v.unit; app == u.app.name && number == u.number {
 		data, err := v.fetch(u.name, v.side.unitBags[number])
-		return data.merged(v.unitChanges), err
+		return merged(data, v.unitChanges), err
 	}
 	remote := v.side.other()
 	if app != remote.alias {
@@ -178,7 +179,7 @@ func (v *relationView) unitData(app string, number int) (Databag, error) {
 	data, err := v.fetch(name, remote.unitBags[number])
 	if err == nil && slices.Contains(v.units, name) {
 		if v.cache == nil {
-			v.cache = map[string]Databag{}
+			v.cache = map[string]juju.Databag{}
 		}
 		v.cache[name] = data
 	}

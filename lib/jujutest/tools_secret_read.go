@@ -69,7 +69,7 @@ func (in *invocation) resolveLabel(label string) (id string, err error) {
 }
 
 // readSecret returns the revision that the unit is to see, and sets its label.
-func (in *invocation) readSecret(id, label string) (Content, error) {
+func (in *invocation) readSecret(id, label string) (SecretContent, error) {
 	u, newest := in.unit, in.On("peek") || in.On("refresh")
 	if e := in.secrets.pending(id); e != nil && e.content != nil && (e.fresh != nil || newest) {
 		e.follow = e.follow || in.On("refresh")
@@ -166,7 +166,7 @@ func summarise(s *secret, latest *revision, pending *secretEdit) secretSummary {
 	}
 	summary := secretSummary{
 		id: s.id, Revision: latest.number, Label: *now.label, Owner: "application",
-		Description: *now.description, Rotation: now.rotate, Expiry: now.expires, Rotates: s.rotateAt.UTC(),
+		Description: *now.description, Rotation: string(now.rotate), Expiry: now.expires, Rotates: s.rotateAt.UTC(),
 	}
 	if s.unit != nil {
 		summary.Owner = "unit"

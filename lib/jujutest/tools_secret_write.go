@@ -14,6 +14,7 @@ import (
 	"github.com/juju/errors"
 	"gopkg.in/yaml.v2"
 
+	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest/internal/toolio"
 )
 
@@ -31,8 +32,8 @@ func (in *invocation) secretID() (string, error) {
 
 // secretEdit reads what secret-add and secret-set have in common.
 func (in *invocation) secretEdit(pairs []string) (*secretEdit, error) {
-	e := &secretEdit{rotate: in.Flag("rotate")}
-	if e.rotate != "" && e.rotate != "never" && nextRotation(e.rotate, in.c.now()).IsZero() {
+	e := &secretEdit{rotate: juju.RotatePolicy(in.Flag("rotate"))}
+	if !validRotation(e.rotate) {
 		return nil, toolio.Usagef("rotate policy %q not valid", e.rotate)
 	}
 	if owner := in.Flag("owner"); in.Has("owner") && owner != "application" && owner != "unit" {
@@ -74,7 +75,7 @@ func parseExpiry(text string, now time.Time) (time.Time, error) {
 }
 
 // secretContent returns nil when the command line gives none.
-func (in *invocation) secretContent(pairs []string) (Content, error) {
+func (in *invocation) secretContent(pairs []string) (SecretContent, error) {
 	given := map[string]string{}
 	if in.Has("file") {
 		text, err := os.ReadFile(in.path(in.Flag("file")))
@@ -105,7 +106,7 @@ func (in *invocation) secretContent(pairs []string) (Content, error) {
 	if len(given) == 0 {
 		return nil, nil
 	}
-	content := Content{}
+	content := SecretContent{}
 	for key, value := range given {
 		key, encoded := strings.CutSuffix(key, "#base64")
 		if encoded {

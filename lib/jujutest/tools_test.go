@@ -153,7 +153,7 @@ func TestEveryToolHasAnExecutable(t *testing.T) {
 
 func TestOlderJujuLacksNewerTools(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, jujutest.Options{Version: "3.4.3"}, jujutest.ModelConfig{}).relate()
+	f := newFixture(t, jujutest.Options{JujuVersion: "3.4.3"}, jujutest.ModelConfig{}).relate()
 	assert.Contains(t, f.run("web/0", "relation-model-get -r 1"), "executable file not found")
 	f = related(t)
 	assert.Equal(t, "uuid: "+f.m.UUID(), f.run("web/0", "relation-model-get -r 1"))

@@ -14,9 +14,11 @@ import (
 // address is every unit's: whatever a charm starts here listens on this machine.
 const address = "127.0.0.1"
 
-// Status is the workload status of a unit or an application.
+// Status is the status of a unit, its agent or an application, as juju status
+// shows it.
 type Status struct {
-	// Name is active, blocked, waiting or maintenance; or what Juju sets itself.
+	// Name is a [juju.Level] that the charm set, or what Juju sets itself, such
+	// as "unknown" or "idle".
 	Name    string
 	Message string
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/gateway-tls/gateway-tls/internal/pkitest"
 	"github.com/gateway-tls/gateway-tls/internal/providertest"
 	"github.com/gateway-tls/gateway-tls/internal/wiretest"
-	"github.com/gateway-tls/gateway-tls/lib/jujutest"
+	"github.com/gateway-tls/gateway-tls/lib/juju"
 )
 
 func TestAnyOrderOfChainGivesLeafThenIssuers(t *testing.T) {
@@ -39,26 +39,26 @@ func TestAnyOrderOfChainGivesLeafThenIssuers(t *testing.T) {
 
 func TestAWrongAnswerIsNamedAndReplacesNothing(t *testing.T) {
 	t.Parallel()
-	changed := func(change func(*shop, *providertest.Entry)) func(*shop) jujutest.Databag {
-		return func(s *shop) jujutest.Databag {
+	changed := func(change func(*shop, *providertest.Entry)) func(*shop) juju.Databag {
+		return func(s *shop) juju.Databag {
 			entry := providertest.Answer(s.newest(), s.ca.Intermediate(s, "middle", pkitest.Validity{}).Sign(s, s.newest(), s.valid(lifetime)))
 			change(s, &entry)
 			return providertest.Bag(entry)
 		}
 	}
-	certified := func(template x509.Certificate, delay time.Duration) func(*shop) jujutest.Databag {
+	certified := func(template x509.Certificate, delay time.Duration) func(*shop) juju.Databag {
 		return changed(func(s *shop, e *providertest.Entry) {
 			*e = providertest.Answer(s.newest(), s.ca.Certify(s, template, s.newest().PublicKey, pkitest.From(s.controller.Now().Add(delay), 900*day)))
 		})
 	}
-	raw := func(key, value string) func(*shop) jujutest.Databag {
-		return func(*shop) jujutest.Databag { return jujutest.Databag{key: value} }
+	raw := func(key, value string) func(*shop) juju.Databag {
+		return func(*shop) juju.Databag { return juju.Databag{key: value} }
 	}
 	names := []string{"*.new.example"}
 	authority := pkitest.CATemplate("ca")
 	authority.DNSNames = names
 
-	for want, bag := range map[string]func(*shop) jujutest.Databag{
+	for want, bag := range map[string]func(*shop) juju.Databag{
 		"is for another key":                  changed(func(_ *shop, e *providertest.Entry) { e.Certificate = e.CA }),
 		"is not valid PEM":                    changed(func(_ *shop, e *providertest.Entry) { e.Certificate = "soon" }),
 		"does not lead from the certificate":  changed(func(_ *shop, e *providertest.Entry) { e.Chain = nil }),
@@ -70,7 +70,7 @@ func TestAWrongAnswerIsNamedAndReplacesNothing(t *testing.T) {
 		"2 of its entries cannot be read":     raw("certificates", `[7, {"chain": "x"}]`),
 		"does not sign wildcards":             raw("capabilities", `{"supports_wildcard_dns": false}`),
 		"(it allows example.com)":             raw("capabilities", `{"allowed_domains": ["example.com"]}`),
-		"ca denied the request: not today [1": func(s *shop) jujutest.Databag { return providertest.Denial(s.newest(), "not\ntoday\x1b[1m") },
+		"ca denied the request: not today [1": func(s *shop) juju.Databag { return providertest.Denial(s.newest(), "not\ntoday\x1b[1m") },
 	} {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()
@@ -100,7 +100,7 @@ func TestABadEntrySpoilsNoGoodOne(t *testing.T) {
 	bad, huge := good, good
 	bad.Certificate, huge.Certificate = "garbage", strings.Repeat("x", 1<<20)
 	list := providertest.Bag(bad, huge, good, bad)["certificates"]
-	s.send(jujutest.Databag{"certificates": `[null, 7, {"ca": {}},` + list[1:], "request_errors": "!", "capabilities": "[]"})
+	s.send(juju.Databag{"certificates": `[null, 7, {"ca": {}},` + list[1:], "request_errors": "!", "capabilities": "[]"})
 	s.requireServing(chain)
 	assert.Contains(t, s.status(), "active")
 }

@@ -45,7 +45,7 @@ func ExampleProvider() {
 	shop := jujutest.RelationState{
 		Endpoint:    "certificates",
 		RemoteApp:   "shop",
-		RemoteUnits: map[int]jujutest.Databag{0: {"certificate_signing_requests": requests}},
+		RemoteUnits: map[int]juju.Databag{0: {"certificate_signing_requests": requests}},
 	}
 	charm, _ := jujutest.NewCharm(jujutest.Inline("name: ca\nprovides: {certificates: tls-certificates}"), sign)
 	out, _ := charm.Run(context.Background(), jujutest.State{Leader: true, Relations: []jujutest.RelationState{shop}}, shop.UnitChanged(0))

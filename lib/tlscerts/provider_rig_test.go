@@ -106,16 +106,16 @@ func (r *providerRig) csr(name string) string {
 	return strings.TrimSpace(pki.EncodeRequest(pkitest.Request(r, pkitest.Key(r), name)))
 }
 
-func requestsOf(csrs ...string) jujutest.Databag {
+func requestsOf(csrs ...string) juju.Databag {
 	list := []map[string]any{}
 	for _, csr := range csrs {
 		list = append(list, map[string]any{"certificate_signing_request": csr, "ca": false})
 	}
 	encoded, _ := json.Marshal(list)
-	return jujutest.Databag{"certificate_signing_requests": string(encoded)}
+	return juju.Databag{"certificate_signing_requests": string(encoded)}
 }
 
-func (r *providerRig) write(to playedRequirer, unit int, bag jujutest.Databag, faults ...jujutest.Fault) {
+func (r *providerRig) write(to playedRequirer, unit int, bag juju.Databag, faults ...jujutest.Fault) {
 	r.Helper()
 	require.NoError(r, to.SetUnitData(to.Units()[unit], bag))
 	r.settle(faults...)

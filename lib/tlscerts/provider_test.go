@@ -13,6 +13,7 @@ import (
 
 	"github.com/gateway-tls/gateway-tls/internal/pkitest"
 	"github.com/gateway-tls/gateway-tls/internal/wiretest"
+	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
 	"github.com/gateway-tls/gateway-tls/lib/tlscerts"
@@ -84,8 +85,8 @@ func TestProviderRefusesAMalformedRequestAlone(t *testing.T) {
 	r := newProviderRig(t, 1)
 	app, good := r.relate("app", 3), r.csr("a.test")
 	r.write(app, 0, requestsOf("nonsense!", pkitest.KeyPEM(t, pkitest.Key(t)), strings.Repeat("x", 40<<10), good))
-	r.write(app, 1, jujutest.Databag{"certificate_signing_requests": "{"})
-	r.write(app, 2, jujutest.Databag{"certificate_signing_requests": `[7, null, {"ca": "yes"}]`})
+	r.write(app, 1, juju.Databag{"certificate_signing_requests": "{"})
+	r.write(app, 2, juju.Databag{"certificate_signing_requests": `[7, null, {"ca": "yes"}]`})
 
 	assert.Len(t, r.published(app), 1)
 	assert.Contains(t, r.published(app), good)
@@ -103,7 +104,7 @@ func TestProviderPublishesCapabilitiesRevocationsAndDenials(t *testing.T) {
 	t.Parallel()
 	r := newProviderRig(t, 1)
 	app, csr := r.relate("app", 1), r.csr("a.test")
-	assert.Equal(t, jujutest.Databag{"certificates": "[]", "capabilities": `{"supports_ip_sans":false}`}, app.AppData(r.provider))
+	assert.Equal(t, juju.Databag{"certificates": "[]", "capabilities": `{"supports_ip_sans":false}`}, app.AppData(r.provider))
 	r.write(app, 0, requestsOf(csr))
 
 	r.answer = func(order *tlscerts.Order) { order.Revoked = true }
@@ -175,7 +176,7 @@ func TestProviderDropsWithdrawnRequests(t *testing.T) {
 	r.settle()
 	assert.Len(t, r.published(app), 1)
 
-	r.write(app, 0, jujutest.Databag{"certificate_signing_requests": ""})
+	r.write(app, 0, juju.Databag{"certificate_signing_requests": ""})
 	assert.Contains(t, r.published(app), kept, "a deleted key could be a unit that has yet to speak")
 	r.updateStatus()
 	assert.Empty(t, r.published(app))
@@ -265,8 +266,8 @@ func FuzzProviderRead(f *testing.F) {
 	f.Fuzz(func(t *testing.T, requests, published string) {
 		r := newProviderRig(t, 1)
 		app, good := r.relate("app", 2), r.csr("b.test")
-		require.NoError(t, app.SetAppData(r.provider, jujutest.Databag{"certificates": published, "request_errors": published}))
-		r.write(app, 0, jujutest.Databag{"certificate_signing_requests": requests})
+		require.NoError(t, app.SetAppData(r.provider, juju.Databag{"certificates": published, "request_errors": published}))
+		r.write(app, 0, juju.Databag{"certificate_signing_requests": requests})
 		r.write(app, 1, requestsOf(good))
 		require.Contains(t, r.published(app), good)
 		require.Empty(t, r.updateStatus().Writes)

@@ -79,7 +79,7 @@ func newShop(t *testing.T, units int, options ...func(*shop)) *shop {
 		requests: []tlscerts.Request{request("shop.example")}, results: map[string]tlscerts.Certificates{},
 	}
 	var err error
-	s.controller, err = jujutest.NewController(jujutest.Options{Version: "3.4.3", Start: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)})
+	s.controller, err = jujutest.NewController(jujutest.Options{JujuVersion: "3.4.3", Start: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, s.controller.Close()) })
 	s.model, err = s.controller.AddModel("test", jujutest.ModelConfig{UpdateStatusInterval: time.Hour})
@@ -132,7 +132,7 @@ func (s *shop) newest() *x509.CertificateRequest {
 	return filed[len(filed)-1]
 }
 
-func (s *shop) send(bag jujutest.Databag) {
+func (s *shop) send(bag juju.Databag) {
 	s.Helper()
 	require.NoError(s, s.relation.SetAppData(s.provider, bag))
 	s.settle()

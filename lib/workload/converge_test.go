@@ -98,7 +98,7 @@ func TestASettledContainerIsOnlyRead(t *testing.T) {
 	spec.Files[b.path("empty")] = File{Mode: 0o644, User: self.Username}
 	spec.Files[b.path("never/there")] = File{Absent: true}
 	spec.Services["spare"] = Service{Command: []string{"true"}, Environment: map[string]string{}, User: self.Username, Stopped: true}
-	spec.Checks = map[string]Check{"port": {Port: listen(t), Level: "ready"}}
+	spec.Checks = map[string]Check{"port": {Port: listen(t), Level: LevelReady}}
 	b.ensure(spec, Changed)
 	b.await("starts", "a")
 
@@ -232,6 +232,7 @@ func TestImpossibleSpecsAreRefused(t *testing.T) {
 		"has no command":         {Services: map[string]Service{"app": {}}},
 		"which Pebble reserves":  {Services: map[string]Service{"app": {Command: []string{"[", "-f", "x", "]"}}}},
 		"needs a URL, or a port": {Checks: map[string]Check{"up": {}}},
+		`has the level "up"`:     {Checks: map[string]Check{"up": {Port: 80, Level: "up"}}},
 		"needs an absolute path": {Files: map[string]File{"conf": {}}},
 	} {
 		assert.ErrorContains(t, spec.validate(), want)

@@ -16,7 +16,7 @@ func ExampleContainer_Ensure() {
 			Services: map[string]workload.Service{
 				"web": {Command: []string{"/bin/web", "--config", "/etc/web.conf"}},
 			},
-			Checks: map[string]workload.Check{"up": {Port: 8080, Level: "ready"}},
+			Checks: map[string]workload.Check{"up": {Port: 8080, Level: workload.LevelReady}},
 			Files:  map[string]workload.File{"/etc/web.conf": {Content: []byte("port = 8080\n")}},
 		})
 		return err

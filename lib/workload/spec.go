@@ -39,9 +39,19 @@ type Service struct {
 type Check struct {
 	URL  string
 	Port int
-	// Level is "alive", "ready", or empty for a check that Kubernetes ignores.
-	Level string
+	// Level is empty for a check that Kubernetes ignores.
+	Level CheckLevel
 }
+
+// CheckLevel says which of the container's Kubernetes probes a [Check] feeds.
+type CheckLevel string
+
+const (
+	// LevelAlive has Kubernetes restart the container when the check is down.
+	LevelAlive CheckLevel = "alive"
+	// LevelReady has it send the pod no traffic while the check is down.
+	LevelReady CheckLevel = "ready"
+)
 
 // File is the content of a file, or its absence. Missing directories are made.
 type File struct {
@@ -68,6 +78,9 @@ func (s Spec) validate() error {
 	for name, check := range s.Checks {
 		if check.URL == "" && field.Port(check.Port) != nil {
 			return field.Invalid("check %q needs a URL, or a port from 1 to 65535", name)
+		}
+		if check.Level != "" && check.Level != LevelAlive && check.Level != LevelReady {
+			return field.Invalid("check %q has the level %q; use LevelAlive, LevelReady or none", name, check.Level)
 		}
 	}
 	for name := range s.Files {
@@ -123,7 +136,7 @@ func (s layerService) equal(other layerService) bool {
 }
 
 func (c Check) inLayer() layerCheck {
-	check := layerCheck{Override: "replace", Level: c.Level}
+	check := layerCheck{Override: "replace", Level: string(c.Level)}
 	if check.HTTP.URL = c.URL; c.URL == "" {
 		check.TCP.Port = c.Port
 	}

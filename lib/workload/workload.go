@@ -29,6 +29,7 @@ import (
 
 // Container is one of the containers in the charm's metadata.
 type Container struct {
+	// Name is the one under "containers".
 	Name string
 	// Socket is the path of Pebble's socket. The default is where Juju, or
 	// minijuju, puts it. Set it in tests that start their own Pebble.
@@ -53,6 +54,7 @@ const (
 	Changed
 )
 
+// String returns the outcome in words.
 func (o Outcome) String() string {
 	return map[Outcome]string{NotReady: "not ready", Unchanged: "unchanged", Changed: "changed"}[o]
 }

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/gateway-tls/gateway-tls/charm/issuer"
+	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
@@ -185,7 +186,7 @@ func (d *deployment) relateRoutes(ctx context.Context) error {
 		return err
 	}
 	for _, p := range partners {
-		route := jujutest.Databag{"model": strconv.Quote(d.model.Name()), "name": strconv.Quote(p.Name()), "port": "80"}
+		route := juju.Databag{"model": strconv.Quote(d.model.Name()), "name": strconv.Quote(p.Name()), "port": "80"}
 		if err := p.relation.SetAppData(p.Application, route); err != nil {
 			return err
 		}
@@ -203,7 +204,7 @@ func (d *deployment) relateRoutes(ctx context.Context) error {
 
 // requestsBag is a requirer's databag with n requests for names in a domain.
 // The key is RSA-2048, as most requirers' are.
-func requestsBag(domain string, n int) (jujutest.Databag, error) {
+func requestsBag(domain string, n int) (juju.Databag, error) {
 	key, err := rsa.GenerateKey(rand.Reader, 2048)
 	if err != nil {
 		return nil, err
@@ -223,11 +224,11 @@ func requestsBag(domain string, n int) (jujutest.Databag, error) {
 		entries[i].Request = strings.TrimSpace(pki.EncodeRequest(&x509.CertificateRequest{Raw: der}))
 	}
 	list, err := json.Marshal(entries)
-	return jujutest.Databag{"certificate_signing_requests": string(list)}, err
+	return juju.Databag{"certificate_signing_requests": string(list)}, err
 }
 
 // certificatesIn counts the answers in a provider's databag.
-func certificatesIn(bag jujutest.Databag) int {
+func certificatesIn(bag juju.Databag) int {
 	var entries []json.RawMessage
 	if json.Unmarshal([]byte(bag["certificates"]), &entries) != nil {
 		return 0

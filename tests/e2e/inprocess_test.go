@@ -53,7 +53,7 @@ func newInProcess(t *testing.T, config jujutest.Config) inProcess {
 }
 
 // relate relates an application with one endpoint, no code and the given data.
-func (m inProcess) relate(name, endpoint string, data jujutest.Databag) (*jujutest.Application, *jujutest.Relation) {
+func (m inProcess) relate(name, endpoint string, data juju.Databag) (*jujutest.Application, *jujutest.Relation) {
 	m.t.Helper()
 	charm, err := jujutest.NewCharm(jujutest.Inline("{name: "+name+", summary: s, description: d, "+endpoint+"}"), nil)
 	require.NoError(m.t, err)
@@ -72,7 +72,7 @@ func (m inProcess) relateAuth(data string) {
 	_, err := shared.Kubectl(m.t.Context(), "--namespace", m.Name(),
 		"create", "service", "clusterip", "istio-ingressgateway-workload", "--tcp=80:8080", "--tcp=443:8443")
 	require.NoError(m.t, err)
-	m.relate("login", "requires: {ingress-auth: ingress-auth}", jujutest.Databag{"_supported_versions": "[v1]", "data": data})
+	m.relate("login", "requires: {ingress-auth: ingress-auth}", juju.Databag{"_supported_versions": "[v1]", "data": data})
 }
 
 // settleActive runs hooks until none is left, and expects the leader to be active.

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gateway-tls/gateway-tls/internal/pkitest"
+	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
 	"github.com/gateway-tls/gateway-tls/tests/cluster"
@@ -90,7 +91,7 @@ func (p *manualProvider) answerFor(d time.Duration, validity pkitest.Validity) {
 		}
 		text, err := json.Marshal(published)
 		require.NoError(p.t, err)
-		require.NoError(p.t, p.relation.SetAppData(p.self, jujutest.Databag{"certificates": string(text)}))
+		require.NoError(p.t, p.relation.SetAppData(p.self, juju.Databag{"certificates": string(text)}))
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gateway-tls/gateway-tls/internal/pkitest"
+	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
 )
 
@@ -23,11 +24,11 @@ func TestASettledHookWritesNothing(t *testing.T) {
 			t.Parallel()
 			m := newInProcess(t, jujutest.Config{"gateway-kind": kind})
 			const ingress = "requires: {ingress: ingress}"
-			m.relate("dashboard", ingress, jujutest.Databag{
+			m.relate("dashboard", ingress, juju.Databag{
 				"_supported_versions": "[v1]", "data": "{service: dashboard, port: 80, prefix: /dashboard/, rewrite: /}",
 			})
-			m.relate("shop", ingress, jujutest.Databag{"model": `"` + m.Name() + `"`, "name": `"shop"`, "port": "80", "strip-prefix": "true"})
-			m.relate("faraway", ingress, jujutest.Databag{"model": `"default"`, "name": `"` + m.Name() + `"`, "port": "80"})
+			m.relate("shop", ingress, juju.Databag{"model": `"` + m.Name() + `"`, "name": `"shop"`, "port": "80", "strip-prefix": "true"})
+			m.relate("faraway", ingress, juju.Databag{"model": `"default"`, "name": `"` + m.Name() + `"`, "port": "80"})
 			if kind == "istio" {
 				m.relateAuth("{service: login, port: 4180, allowed-request-headers: [cookie]}")
 			}
