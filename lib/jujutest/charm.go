@@ -4,13 +4,9 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"testing/fstest"
-
-	"github.com/juju/errors"
 
 	"github.com/gateway-tls/gateway-tls/internal/charmfile"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
@@ -77,45 +73,6 @@ func (ch *Charm) endpoints() []charmfile.Endpoint {
 	return append(ch.files.Meta.Endpoints(), info)
 }
 
-// Config holds values of a charm's options. A value has the option's type, or is
-// a string as typed after "juju config". nil restores the default.
-type Config map[string]any
-
-// merge checks changes and returns the settings that result.
-func (ch *Charm) merge(settings, changes Config) (Config, error) {
-	merged := copyOf(settings)
-	for _, name := range sortedKeys(changes) {
-		option, ok := ch.files.Options[name]
-		if !ok {
-			return nil, invalidf("unknown option %q", name)
-		}
-		value, err := option.Coerce(changes[name])
-		if text, ok := changes[name].(string); ok {
-			value, err = option.Parse(text)
-		}
-		if err != nil {
-			return nil, errors.WithType(err, errors.NotValid)
-		}
-		merged[name] = value
-		if value == nil {
-			delete(merged, name)
-		}
-	}
-	return merged, nil
-}
-
-// withDefaults returns the value of every option that has one.
-func (ch *Charm) withDefaults(settings Config) Config {
-	all := Config{}
-	for name, option := range ch.files.Options {
-		if option.Default != nil {
-			all[name] = option.Default
-		}
-	}
-	maps.Copy(all, settings)
-	return all
-}
-
 // admit checks that the controller can run ch, and takes its own copy of a charm
 // on disk, so that later pods get the same code whatever happens to the original.
 func (c *Controller) admit(ch *Charm) (*Charm, error) {
@@ -149,22 +106,4 @@ func copyCharm(from, to string) error {
 		return err
 	}
 	return os.WriteFile(to, archive, 0o600)
-}
-
-func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
-
-// copyOf is maps.Clone, but never nil.
-func copyOf[M ~map[K]V, K comparable, V any](m M) M {
-	if m == nil {
-		return M{}
-	}
-	return maps.Clone(m)
-}
-
-func without[T comparable](list []T, item T) []T {
-	return slices.DeleteFunc(slices.Clone(list), func(x T) bool { return x == item })
-}
-
-func invalidf(format string, args ...any) error {
-	return errors.WithType(fmt.Errorf(format, args...), errors.NotValid)
 }

@@ -1,7 +1,6 @@
 package jujutest
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -15,9 +14,6 @@ var (
 	modelName       = regexp.MustCompile(`^[a-z0-9][a-z0-9-]*$`)
 	applicationName = regexp.MustCompile(`^[a-z][a-z0-9]*(-[a-z0-9]*[a-z][a-z0-9]*)*$`)
 )
-
-// maxLog is how many of its latest log entries a model keeps at least.
-const maxLog = 20_000
 
 // ModelConfig holds a model's settings, and chooses among the things that Juju
 // does on some releases or some days only.
@@ -148,36 +144,4 @@ func (m *Model) Unit(name string) (*Unit, error) {
 		}
 	}
 	return nil, errors.NotFoundf("unit %q", name)
-}
-
-// LogEntry is one line of a unit's log.
-type LogEntry struct {
-	// Number counts the model's entries from 1.
-	Number int
-	Time   time.Time
-	Unit   string
-	// Level is TRACE, DEBUG, INFO, WARNING, ERROR or CRITICAL.
-	Level string
-	// Module is as in debug-log: "unit.app/0.juju-log", "unit.app/0.install"
-	// for a hook's own output, or "juju.worker.uniter.operation".
-	Module  string
-	Message string
-}
-
-// Log returns the entries whose number is above after. Only the latest 20,000
-// are sure to be kept.
-func (m *Model) Log(after int) []LogEntry {
-	defer m.c.lock()()
-	start, _ := slices.BinarySearchFunc(m.log, after+1, func(e LogEntry, n int) int { return cmp.Compare(e.Number, n) })
-	return slices.Clone(m.log[start:])
-}
-
-func (m *Model) addLog(entry LogEntry) LogEntry {
-	m.logged++
-	entry.Number, entry.Time = m.logged, m.c.now()
-	if len(m.log) == 2*maxLog {
-		m.log = slices.Delete(m.log, 0, maxLog)
-	}
-	m.log = append(m.log, entry)
-	return entry
 }

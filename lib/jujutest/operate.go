@@ -174,11 +174,6 @@ func (h *hookContext) conclude(err error) {
 	}
 }
 
-func (h *hookContext) log(level, module, message string) {
-	entry := h.unit.app.model.addLog(LogEntry{Unit: h.unit.name, Level: level, Module: module, Message: message})
-	h.record.Logs = append(h.record.Logs, entry)
-}
-
 // leads is Juju's answer, which once false stays so for the rest of the hook.
 func (h *hookContext) leads() bool {
 	h.follower = h.follower || !h.unit.leads()

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -103,56 +101,4 @@ func (p *pod) closePrevious() {
 		p.previous.close()
 		p.previous = nil
 	}
-}
-
-// store is one instance of a charm's storage. It outlives pods.
-type store struct {
-	name, id string
-	kind     string
-	attached bool
-	location func() (string, error)
-}
-
-func (u *Unit) addStore(name string) {
-	m := u.app.model
-	u.stores = append(u.stores, &store{
-		name: name, id: name + "/" + strconv.Itoa(m.stores),
-		kind: u.charm.files.Meta.Storage[name].Type, location: sync.OnceValues(u.c.newDir),
-	})
-	m.stores++
-}
-
-func (u *Unit) store(id string) *store {
-	if i := slices.IndexFunc(u.stores, func(s *store) bool { return s.id == id }); i >= 0 {
-		return u.stores[i]
-	}
-	return nil
-}
-
-// storeIDs lists the instances of the named storage, or of all.
-func (u *Unit) storeIDs(name string) []string {
-	ids := []string{}
-	for _, s := range u.stores {
-		if name == "" || s.name == name {
-			ids = append(ids, s.id)
-		}
-	}
-	return ids
-}
-
-// storageRange reads "m", "m-n", "m-" or "m+". Where there is no limit, most is -1.
-func storageRange(s charmfile.Storage) (least, most int) {
-	text := s.Multiple.Range
-	low, high, ranged := strings.Cut(strings.Replace(text, "+", "-", 1), "-")
-	least, err := strconv.Atoi(low)
-	if err != nil {
-		return 1, 1
-	}
-	if !ranged {
-		return least, least
-	}
-	if most, err = strconv.Atoi(high); err != nil {
-		return least, -1
-	}
-	return least, most
 }

@@ -8,15 +8,6 @@ import (
 	"github.com/juju/errors"
 )
 
-const (
-	// ErrFailed marks the error of a hook, action or command that ran and failed.
-	ErrFailed = errors.ConstError("failed")
-	// ErrIdle is returned by [Unit.Step] when the unit has no hook to run.
-	ErrIdle = errors.ConstError("no hook is ready")
-	// ErrLoop is returned by [Controller.Settle] when hooks keep causing hooks.
-	ErrLoop = errors.ConstError("the model does not settle")
-)
-
 // maxRepeats is how often one unit may run the same hook before Settle gives up.
 const maxRepeats = 500
 

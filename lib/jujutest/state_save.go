@@ -71,11 +71,3 @@ func (w *world) secretState(s *secret, relations []RelationState) SecretState {
 	}
 	return out
 }
-
-// cloneOrNil keeps an untouched state equal to the one that went in.
-func cloneOrNil[M ~map[string]string](m M) M {
-	if len(m) == 0 {
-		return nil
-	}
-	return maps.Clone(m)
-}

@@ -4,30 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/juju/errors"
 
 	"github.com/gateway-tls/gateway-tls/lib/jujutest/internal/toolio"
 )
-
-func configGet(in *invocation) (any, error) {
-	if in.On("all") && in.Word(0) != "" {
-		return nil, toolio.Usagef("cannot use argument --all together with key %q", in.Word(0))
-	}
-	if in.config == nil {
-		in.config = in.unit.app.config
-	}
-	if !in.On("all") {
-		return pick(in.config, in.Word(0)), nil
-	}
-	all := Config{}
-	for name := range in.unit.app.charm.files.Options {
-		all[name] = in.config[name]
-	}
-	return all, nil
-}
 
 func isLeader(in *invocation) (any, error) { return in.leads(), nil }
 
@@ -102,29 +84,6 @@ func applicationVersionSet(in *invocation) error {
 		return toolio.Usagef("no version specified")
 	}
 	in.unit.app.version = in.Word(0)
-	return nil
-}
-
-func jujuLog(in *invocation) error {
-	if len(in.Words) == 0 {
-		return toolio.Usagef("no message specified")
-	}
-	module := "unit." + in.unit.name + ".juju-log"
-	level := strings.ToUpper(cmp.Or(in.Flag("l"), "INFO"))
-	switch {
-	case in.On("debug"):
-		level = "DEBUG"
-	case level == "WARN":
-		level = "WARNING"
-	case !slices.Contains([]string{"TRACE", "DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL"}, level):
-		in.log("WARNING", module, fmt.Sprintf("Specified log level of %q is not valid", in.Flag("l")))
-		level = "INFO"
-	}
-	message := strings.Join(in.Words, " ")
-	if in.relation != nil {
-		message = in.relation.name() + ": " + message
-	}
-	in.log(level, module, message)
 	return nil
 }
 
