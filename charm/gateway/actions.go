@@ -60,7 +60,7 @@ func (r *run) showCertificate(ctx context.Context, action *juju.Action) error {
 	if chain := shown.pair.Chain; serving {
 		notBefore, notAfter := chain.Validity()
 		report.Names, report.Issuer = pki.CertificateNames(chain.Leaf()).String(), chain.Leaf().Issuer.String()
-		report.Serial = fmt.Sprintf("%X", chain.Leaf().SerialNumber.Bytes())
+		report.Serial = chain.Leaf().SerialNumber.Text(16)
 		report.NotBefore, report.NotAfter, report.Chain = words.Time(notBefore), words.Time(notAfter), chain.PEM()
 	}
 	if next := shown.state.NextRequest; !next.IsZero() {

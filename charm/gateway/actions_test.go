@@ -31,7 +31,7 @@ func TestShowCertificate(t *testing.T) {
 	chain := provider.sign()
 	want := map[string]any{
 		"source": fmt.Sprintf("ca (certificates:%d)", provider.ID()), "names": "shop.example", "issuer": "CN=root",
-		"serial":     fmt.Sprintf("%X", chain.Leaf().SerialNumber.Bytes()),
+		"serial":     fmt.Sprintf("%x", chain.Leaf().SerialNumber),
 		"not-before": "2030-01-01T00:00:00Z", "not-after": "2030-04-01T00:00:00Z", "next-renewal": "2030-03-02T07:12:00Z", "chain": chain.PEM(),
 	}
 	for _, unit := range w.app.Units() {

@@ -81,7 +81,7 @@ func (r *run) reconcile(ctx context.Context) error {
 		return err
 	}
 	if !leads {
-		return r.standBy(ctx, juju.Active("standby: the leader manages the gateway"))
+		return r.standBy(ctx, juju.Active("standing by; the leader manages the gateway"))
 	}
 	r.note(leader.Announce(ctx, r.hook, peersEndpoint))
 	started, err := r.hook.Started(ctx)

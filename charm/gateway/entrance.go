@@ -27,6 +27,8 @@ type entrance struct {
 	addresses pki.Names
 	// service is nil if it is absent, and always for gateway-api.
 	service *corev1.Service
+	// classless is whether a Gateway API Gateway's class does not exist.
+	classless bool
 	// complaints are a Gateway API Gateway's false conditions.
 	complaints []metav1.Condition
 	// intruders are others' routes that would carry plain text.
@@ -38,7 +40,7 @@ func observeEntrance(ctx context.Context, client *kube.Client, l layout, cluster
 	var err error
 	switch l.Kind {
 	case kindGatewayAPI:
-		e.readGatewayStatus(cluster)
+		err = e.readGatewayStatus(ctx, client, cluster)
 	case kindIstio, kindNone:
 		err = e.readService(ctx, client)
 	}
@@ -48,10 +50,10 @@ func observeEntrance(ctx context.Context, client *kube.Client, l layout, cluster
 	return e, err
 }
 
-func (e *entrance) readGatewayStatus(cluster *live) {
+func (e *entrance) readGatewayStatus(ctx context.Context, client *kube.Client, cluster *live) error {
 	var gateway gatewayv1.Gateway
-	if object, ok := cluster.owned.find(apiGatewayKind.Ref(e.layout.Namespace, e.layout.Name)); !ok || object.Decode(&gateway) != nil {
-		return
+	if object, ok := cluster.owned.find(apiGatewayKind.Ref(e.layout.Namespace, e.layout.Name)); ok {
+		_ = object.Decode(&gateway) // a status that cannot be read says nothing
 	}
 	for _, address := range gateway.Status.Addresses {
 		if address.Type == nil || *address.Type == gatewayv1.IPAddressType || *address.Type == gatewayv1.HostnameAddressType {
@@ -63,6 +65,12 @@ func (e *entrance) readGatewayStatus(cluster *live) {
 			e.complaints = append(e.complaints, condition)
 		}
 	}
+	// A Gateway of an unknown class gets no status at all.
+	_, err := client.Get(ctx, gatewayClassKind, "", e.layout.Class)
+	if e.classless = errors.Is(err, errors.NotFound); e.classless || errors.Is(err, kube.ErrNotServed) {
+		return nil
+	}
+	return err
 }
 
 func (e *entrance) readService(ctx context.Context, client *kube.Client) error {
@@ -91,6 +99,9 @@ func (e *entrance) readService(ctx context.Context, client *kube.Client) error {
 func (e entrance) doubts(on listeners, now time.Time) (statuses []juju.Status) {
 	if e.layout.Kind == kindIstio && e.service == nil && on.https {
 		statuses = append(statuses, juju.Active("%s not found: if Istio's gateway runs elsewhere it cannot read the Secret, so set gateway-namespace and gateway-service-name", e))
+	}
+	if e.classless {
+		statuses = append(statuses, juju.Active("GatewayClass %s not found: nothing serves the Gateway until you install its controller or correct gateway-class", e.layout.Class))
 	}
 	for _, condition := range e.complaints {
 		// Controllers complain in passing while they catch up with a change.

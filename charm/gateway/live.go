@@ -30,6 +30,7 @@ var (
 
 	gatewayAPIVersions = []string{"v1", "v1beta1"}
 	apiGatewayKind     = kube.Kind{Group: gatewayAPIGroup, Versions: gatewayAPIVersions, Name: "Gateway", Resource: "gateways", NamedLists: []string{"listeners"}}
+	gatewayClassKind   = kube.Kind{Group: gatewayAPIGroup, Versions: gatewayAPIVersions, Name: "GatewayClass", Resource: "gatewayclasses"}
 	httpRouteKind      = kube.Kind{Group: gatewayAPIGroup, Versions: gatewayAPIVersions, Name: "HTTPRoute", Resource: "httproutes"}
 )
 

@@ -156,11 +156,14 @@ func TestTheStatusSaysWhenNothingMayBeServing(t *testing.T) {
 	w.secure()
 	assert.Contains(t, w.status(), "Service kubeflow/istio-ingressgateway-workload not found: if Istio's gateway runs elsewhere")
 
+	w.cluster.Serve(gatewayClassKind)
 	w.configure(settings{"gateway-kind": "gateway-api"})
+	assert.Contains(t, w.status(), "GatewayClass istio not found: nothing serves the Gateway")
+	w.cluster.Put(gatewayClassKind.Ref("", "istio"), struct{}{})
 	w.cluster.Put(apiGatewayRef, json.RawMessage(`{"status": {"conditions": [
 		{"type": "Accepted", "status": "False", "message": "no such port", "lastTransitionTime": "2030-01-01T00:00:00Z"}]}}`))
 	w.fire("update-status")
-	assert.Contains(t, w.status(), "active", "a passing complaint")
+	assert.Regexp(t, "^active: serving HTTPS; certificate [^;]*$", w.status(), "a passing complaint")
 	w.jump(5 * time.Minute)
 	w.fire("update-status")
 	assert.Equal(t, "blocked: its controller does not accept Gateway kubeflow/istio-gateway: no such port; check gateway-class and the ports", w.status())

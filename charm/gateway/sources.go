@@ -61,7 +61,7 @@ func (s sources) statuses() []juju.Status {
 	for _, source := range s.all {
 		switch {
 		case source.status == juju.Status{}:
-		case !serving || source.origin == served.origin:
+		case !serving || source.origin == served.origin || source.origin == userOrigin: // which never stands by
 			first = append(first, source.status)
 		default:
 			standby = append(standby, words.Standby(source.status))

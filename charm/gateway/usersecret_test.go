@@ -98,13 +98,14 @@ func TestBadInputIsNamedAndNeverReplacesAWorkingPair(t *testing.T) {
 func TestASecretGrantedLateIsFoundByTheNextHook(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, 1, nil)
+	w.secure()
 	uri, err := w.model.AddSecret("own", w.ownPair("shop.example"))
 	require.NoError(t, err)
 	w.configure(settings{"tls-secret-id": uri})
 	assert.Contains(t, w.status(), "blocked: tls-secret-id: the secret is not granted or does not exist; run: juju grant-secret "+uri+" gateway-tls")
 	require.NoError(t, w.model.GrantSecret("own", w.app))
 	w.fire("update-status")
-	assert.Contains(t, w.status(), "active: serving HTTPS")
+	assert.Contains(t, w.status(), "active: serving HTTPS; certificate for shop.example from tls-secret-id")
 	assert.Empty(t, w.fire("config-changed").Writes)
 }
 

@@ -42,7 +42,7 @@ func Parse(text string) (time.Duration, error) {
 		count, err := strconv.ParseFloat(number, 64)
 		size := unitSize(strings.ToLower(unit))
 		if err != nil || size == 0 {
-			return 0, refuse(text, "is not a duration; use a number and s, m, h, d or w, as in 90d")
+			return 0, refuse(text, "is not a duration; use a number and s, m, h, d, w or y, as in 10s or 90d")
 		}
 		if total += count * float64(size); total > float64(longest) {
 			return 0, refuse(text, "is more than 100 years; use less")
