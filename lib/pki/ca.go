@@ -42,8 +42,11 @@ func NewRoot(key crypto.Signer, subject pkix.Name, notBefore, notAfter time.Time
 	return Pair{Key: key, Chain: Chain{root}}, nil
 }
 
-// CheckCA reports whether the pair may sign certificates.
+// CheckCA returns an error, with the reason, unless the pair may sign certificates.
 func (p Pair) CheckCA() error {
+	if p.Key == nil || len(p.Chain) == 0 {
+		return invalidf("the CA has no key or no certificate; supply both")
+	}
 	if leaf := p.Chain.Leaf(); !leaf.IsCA || !isCA(leaf) {
 		return invalidf("%s is not a CA certificate; supply one with CA:TRUE and the keyCertSign usage", describe(leaf))
 	}

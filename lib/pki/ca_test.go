@@ -136,3 +136,13 @@ func TestALeafWithItsIssuersSubjectIsToldApartByKeyIdentifiers(t *testing.T) {
 	assert.NotEmpty(t, leaf.SubjectKeyId)
 	assert.NotEqual(t, leaf.AuthorityKeyId, leaf.SubjectKeyId)
 }
+
+func TestAnIncompletePairSignsNothing(t *testing.T) {
+	t.Parallel()
+	root := newRoot(t)
+	request := pkitest.RequestFrom(t, pkitest.Key(t), x509.CertificateRequest{DNSNames: []string{"a.test"}})
+	for name, pair := range map[string]pki.Pair{"zero": {}, "no key": {Chain: root.Chain}, "no chain": {Key: root.Key}} {
+		_, err := pair.Sign(request, aDay())
+		assert.ErrorIs(t, err, errors.NotValid, name)
+	}
+}
