@@ -45,6 +45,7 @@ type ToolError struct {
 	Message string
 }
 
+// Error names the tool and gives its message.
 func (e *ToolError) Error() string { return e.Tool + ": " + e.Message }
 
 // Is classifies the refusal. Hook tools have no error codes, only words.

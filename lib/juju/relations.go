@@ -14,6 +14,7 @@ import (
 // one; a cross-model relation that is resumed has the one it had.
 type RelationID int
 
+// String returns the number alone.
 func (id RelationID) String() string { return strconv.Itoa(int(id)) }
 
 // parseRelationID reads "endpoint:7". Anything else gives -1.

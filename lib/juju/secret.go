@@ -25,6 +25,7 @@ type SecretRef interface {
 // Juju spells one secret in several ways, so compare with [SecretID.Is].
 type SecretID string
 
+// String returns the URI.
 func (id SecretID) String() string { return string(id) }
 func (id SecretID) args() []string { return []string{"--", string(id)} }
 func (id SecretID) key() string    { return string(id[strings.LastIndexAny(string(id), ":/")+1:]) }
@@ -36,6 +37,7 @@ func (id SecretID) Is(other SecretID) bool { return id.key() == other.key() }
 // of its units share one namespace of labels.
 type SecretLabel string
 
+// String returns the label.
 func (l SecretLabel) String() string { return string(l) }
 func (l SecretLabel) args() []string { return []string{"--label=" + string(l)} }
 func (l SecretLabel) key() string    { return "label " + string(l) }
@@ -45,6 +47,7 @@ func (l SecretLabel) key() string    { return "label " + string(l) }
 // and all of them 48 KiB. Printing or logging it shows the keys alone.
 type SecretContent map[string]string
 
+// String lists the keys and leaves out the values.
 func (c SecretContent) String() string {
 	return "secret content " + fmt.Sprint(slices.Sorted(maps.Keys(c)))
 }

@@ -32,6 +32,7 @@ type Status struct {
 	Message string
 }
 
+// Error returns the message, without the level.
 func (s Status) Error() string { return s.Message }
 
 // Active says that the charm is doing its job.

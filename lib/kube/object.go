@@ -32,6 +32,7 @@ type Ref struct{ Group, Kind, Namespace, Name string }
 // Ref identifies the object of this kind with a name.
 func (k Kind) Ref(namespace, name string) Ref { return Ref{k.Group, k.Name, namespace, name} }
 
+// String returns the kind and the name, such as "Secret shop/tls".
 func (r Ref) String() string {
 	return r.Kind + " " + strings.TrimPrefix(r.Namespace+"/"+r.Name, "/")
 }

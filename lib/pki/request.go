@@ -41,8 +41,8 @@ func readExtension(request *x509.CertificateRequest, arc int, value any) error {
 	return nil
 }
 
-// CheckRequest reports whether a CA should consider request at all: it names
-// something, its DNS names are valid, its key is strong enough, and it was
+// CheckRequest returns an error unless a CA should consider request at all: it
+// names something, its DNS names are valid, its key is strong enough, and it was
 // signed with that key.
 func CheckRequest(request *x509.CertificateRequest) error {
 	names, err := altNames(request)

@@ -16,6 +16,7 @@ const maxSlots = 200
 
 // Requirer obtains certificates on one endpoint.
 type Requirer struct {
+	// Endpoint is the name under "requires" in the charm's metadata.
 	Endpoint string
 	// Scope says whose certificate it is. With [juju.AppOwned], the default,
 	// the leader makes one key and every unit gets the same pair. With

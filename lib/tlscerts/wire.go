@@ -86,6 +86,7 @@ type Denial struct {
 	Reason string `json:"reason,omitempty"`
 }
 
+// Error returns the message, or else the code's name, with any reason.
 func (d Denial) Error() string {
 	text := cmp.Or(d.Message, d.Code.String())
 	if d.Reason != "" {
