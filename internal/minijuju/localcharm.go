@@ -1,6 +1,7 @@
 package minijuju
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -62,9 +63,10 @@ func (s *session) openCharm(name string) (*localCharm, error) {
 
 // chooseBase returns the first base that has this machine's architecture.
 func chooseBase(bases []charmfile.Base) (charmfile.Base, error) {
+	ours := func(name string) bool { return name == "all" || charmfile.Architecture(name) == architecture() }
 	var others []string
 	for _, base := range bases {
-		if len(base.Architectures) == 0 || slices.Contains(base.Architectures, architecture()) || slices.Contains(base.Architectures, "all") {
+		if len(base.Architectures) == 0 || slices.ContainsFunc(base.Architectures, ours) {
 			return base, nil
 		}
 		others = append(others, base.Architectures...)
@@ -76,7 +78,7 @@ func chooseBase(bases []charmfile.Base) (charmfile.Base, error) {
 }
 
 // architecture is Juju's name for this machine's.
-func architecture() string { return strings.Replace(runtime.GOARCH, "ppc64le", "ppc64el", 1) }
+func architecture() string { return cmp.Or(charmfile.Architecture(runtime.GOARCH), runtime.GOARCH) }
 
 // resources checks --resource options and returns the files among them. An
 // image must be named, as on Juju, but is not pulled.
