@@ -163,3 +163,13 @@ assumes: [k8s-api, any-of: [juju >= 3.10, all-of: [juju >= 2.9.44, juju<3]]]
 	}
 	assert.Equal(t, "k8s-api", charm.Meta.Assumes.Unmet(map[string]string{"juju": "4.0.0"}).String())
 }
+
+func TestAValueOfTheWrongShapeIsExplained(t *testing.T) {
+	t.Parallel()
+	_, err := charmfile.Option{Name: "x", Type: charmfile.Secret}.Parse("my-cert")
+	assert.ErrorContains(t, err, `got "my-cert": give the secret's URI`)
+	_, err = charmfile.Option{Name: "x", Type: charmfile.String}.Coerce([]any{"a", "b"})
+	assert.ErrorContains(t, err, "expected string, got a list")
+	_, err = charmfile.Option{Name: "x", Type: charmfile.String}.Coerce(map[any]any{"a": "b"})
+	assert.ErrorContains(t, err, "expected string, got a mapping")
+}

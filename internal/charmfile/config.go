@@ -94,7 +94,18 @@ func (o Option) Coerce(value any) (any, error) {
 }
 
 func (o Option) mismatch(value any) error {
-	return fmt.Errorf("option %q expected %s, got %#v", o.Name, o.Type, value)
+	got := fmt.Sprintf("%#v", value)
+	switch value.(type) {
+	case []any:
+		got = "a list: write it as one value, in quotes"
+	case map[any]any, map[string]any:
+		got = "a mapping: write it as one value, in quotes"
+	case string:
+		if o.Type == Secret {
+			got += `: give the secret's URI, which is "secret:" and the ID that juju secrets shows`
+		}
+	}
+	return fmt.Errorf("option %q expected %s, got %s", o.Name, o.Type, got)
 }
 
 // completeOptions fills in names and types, and gives defaults their Go types.

@@ -18,7 +18,7 @@ func (ch *Charm) merge(settings, changes Config) (Config, error) {
 	for _, name := range sortedKeys(changes) {
 		option, ok := ch.files.Options[name]
 		if !ok {
-			return nil, invalidf("unknown option %q", name)
+			return nil, invalidf("unknown option %q: the charm has %v", name, sortedKeys(ch.files.Options))
 		}
 		value, err := option.Coerce(changes[name])
 		if text, ok := changes[name].(string); ok {

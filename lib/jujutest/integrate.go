@@ -122,13 +122,18 @@ func (m *Model) candidates(text string) ([]*side, error) {
 		return nil, err
 	}
 	var sides []*side
+	var names []string
 	for _, e := range app.charm.endpoints() {
-		if (endpoint == "" || endpoint == e.Name) && (o == nil || slices.Contains(o.endpoints, e.Name)) {
+		if o != nil && !slices.Contains(o.endpoints, e.Name) {
+			continue
+		}
+		names = append(names, e.Name)
+		if endpoint == "" || endpoint == e.Name {
 			sides = append(sides, &side{app: app, endpoint: e, alias: name, offer: o})
 		}
 	}
 	if len(sides) == 0 {
-		return nil, invalidf("application %q has no %q relation", name, endpoint)
+		return nil, invalidf("application %q has no %q relation: its endpoints are %v", name, endpoint, names)
 	}
 	return sides, nil
 }

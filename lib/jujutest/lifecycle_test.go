@@ -276,7 +276,7 @@ func TestOperatorMistakesAreRefused(t *testing.T) {
 		{deploy(dbFiles, jujutest.DeployOptions{}), errors.AlreadyExists, `application "db"`},
 		{deploy(dbFiles, jujutest.DeployOptions{Name: "db-2"}), errors.NotValid, "invalid application name"},
 		{deploy("{name: new, assumes: [juju >= 4]}", jujutest.DeployOptions{}), errors.NotValid, "it assumes juju >= 4"},
-		{f.web.Configure(jujutest.Config{"colour": "red"}), errors.NotValid, `unknown option "colour"`},
+		{f.web.Configure(jujutest.Config{"colour": "red"}), errors.NotValid, `unknown option "colour": the charm has [`},
 		{f.web.Configure(jujutest.Config{"port": "high", "title": "x"}), errors.NotValid, "port"},
 		{f.web.Refresh(f.charm("name: web")), errors.NotValid, `would break relation "web:db db:sql"`},
 		{f.rel.Suspend(), errors.NotValid, "not associated with an offer"},
@@ -285,7 +285,7 @@ func TestOperatorMistakesAreRefused(t *testing.T) {
 		{integrate("web", "other"), errors.NotValid, "establishing a new relation for web:db would exceed its maximum relation limit of 1"},
 		{integrate("web", "two"), errors.NotValid, "ambiguous relation"},
 		{integrate("db", "other"), errors.NotValid, "no relations found"},
-		{integrate("web:x", "db"), errors.NotValid, `application "web" has no "x" relation`},
+		{integrate("web:x", "db"), errors.NotValid, `application "web" has no "x" relation: its endpoints are [`},
 		{integrate("web", "absent"), errors.NotFound, `application "absent"`},
 	} {
 		assert.ErrorIs(t, c.err, c.kind, c.want)

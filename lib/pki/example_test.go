@@ -21,5 +21,5 @@ func ExampleNames_Uncovered() {
 func ExampleParsePair() {
 	_, err := pki.ParsePair("./tls.crt", "./tls.key", "")
 	fmt.Println(err)
-	// Output: tls-crt: found no PEM block; supply the file's contents, from its BEGIN line to its END line, not its name
+	// Output: tls-crt: found no PEM block; supply the file's contents, from its BEGIN line to its END line, not its name (write tls-crt#file=PATH)
 }

@@ -5,6 +5,7 @@ import (
 	"crypto"
 	"crypto/x509"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -20,14 +21,14 @@ type Pair struct {
 // key if crt holds it. Errors name the field at fault. Whether the pair is valid
 // now is for the caller to check.
 func ParsePair(crt, key, ca string) (Pair, error) {
-	inCrt, err := scan(crt)
+	inCrt, err := scanField("tls-crt", crt)
 	if err != nil {
-		return Pair{}, fmt.Errorf("tls-crt: %w", err)
+		return Pair{}, err
 	}
 	inKey := inCrt
 	if !isBlank(key) || !inCrt.hasKey() {
-		if inKey, err = scan(key); err != nil {
-			return Pair{}, fmt.Errorf("tls-key: %w", err)
+		if inKey, err = scanField("tls-key", key); err != nil {
+			return Pair{}, err
 		}
 	}
 	if inCrt.hasKey() && !inCrt.has(kindCertificate) && inKey.has(kindCertificate) {
@@ -92,4 +93,21 @@ func likelyLeaf(certs []*x509.Certificate) *x509.Certificate {
 
 func isBlank(text string) bool {
 	return strings.Trim(unmangle(text), " \t\r\n\"'") == ""
+}
+
+var fileName = regexp.MustCompile(`^\s*[-\w~./@]*[./][-\w./]{1,40}\s*$`)
+
+// scanField is scan for a field of a secret, with advice for the usual slips on
+// juju's command line.
+func scanField(name, text string) (blocks, error) {
+	found, err := scan(text)
+	switch {
+	case err == nil:
+		return found, nil
+	case isBlank(text):
+		return nil, fmt.Errorf("%s: %w (juju update-secret replaces every key, so give them all)", name, err)
+	case fileName.MatchString(text):
+		return nil, fmt.Errorf("%s: %w (write %s#file=PATH)", name, err, name)
+	}
+	return nil, fmt.Errorf("%s: %w", name, err)
 }

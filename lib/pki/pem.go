@@ -72,6 +72,7 @@ func scan(text string) (blocks, error) {
 	if len(text) > maxPEMSize {
 		return nil, invalidf("the text is larger than %d KiB; supply only the PEM blocks needed", maxPEMSize>>10)
 	}
+	binary := isMangledDER(text)
 	// A value copied from a Kubernetes Secret is PEM inside base64, and
 	// sometimes is encoded once more on the way.
 	for range 3 {
@@ -91,7 +92,17 @@ func scan(text string) (blocks, error) {
 		}
 		text = string(decoded)
 	}
+	if binary {
+		return nil, invalidf("found a binary file, not PEM; convert DER with `openssl x509 -inform der` or `openssl pkey -inform der`, " +
+			"and PKCS#12 with `openssl pkcs12 -nodes`")
+	}
 	return nil, invalidf("found no PEM block; supply the file's contents, from its BEGIN line to its END line, not its name")
+}
+
+// isMangledDER recognises DER that has passed through JSON, as a Juju secret
+// does: it opens a sequence, and its other bytes are no longer all there.
+func isMangledDER(text string) bool {
+	return strings.HasPrefix(text, "\x30") && strings.ContainsRune(text, utf8.RuneError)
 }
 
 // unmangle undoes UTF-16, the escapes of JSON and shells, and the dashes and

@@ -55,7 +55,7 @@ func Create(ctx context.Context, kubeconfigs []string, name string) (*Namespace,
 	})
 	switch {
 	case apierrors.IsAlreadyExists(err):
-		return nil, fmt.Errorf("namespace %q already exists in the cluster: delete it, or choose another model name", name)
+		return nil, fmt.Errorf("namespace %q already exists in the cluster, or is still being deleted: choose another model name", name)
 	case err != nil:
 		return nil, fmt.Errorf("cannot create namespace %q at %s: %w", name, config.Host, err)
 	}
