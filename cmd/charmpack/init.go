@@ -68,7 +68,7 @@ func (c console) initCommand(ctx context.Context, args []string) error {
 		return err
 	}
 	for _, step := range steps {
-		if err := goCommand(ctx, *dir, c.log, step...).Run(); err != nil {
+		if err := c.runStep(ctx, *dir, step); err != nil {
 			advice := "Correct that and run the same command again"
 			if step[0] == "get" && strings.HasPrefix(step[1], library) {
 				advice = libraryHelp
@@ -78,6 +78,19 @@ func (c console) initCommand(ctx context.Context, args []string) error {
 	}
 	fmt.Fprintf(c.out, "Started %s. In %s, run:\n\n    go test\n    charmpack pack\n", name, *dir)
 	return nil
+}
+
+// runStep runs one go command. "go mod init" is heard only if it fails, because
+// otherwise it advises a step that follows anyway.
+func (c console) runStep(ctx context.Context, dir string, step []string) error {
+	if step[0] != "mod" || step[1] != "init" {
+		return goCommand(ctx, dir, c.log, step...).Run()
+	}
+	out, err := goCommand(ctx, dir, nil, step...).CombinedOutput()
+	if err != nil {
+		fmt.Fprintf(c.log, "%s", out)
+	}
+	return err
 }
 
 // moduleSteps returns the go commands that make the charm in dir build. With

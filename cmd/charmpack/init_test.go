@@ -22,6 +22,7 @@ func TestANewCharmTestsAndPacksOnACheckout(t *testing.T) {
 	for range 2 { // as after a failed download
 		status, out := charmpack(t, "init", "shop", "--dir", dir, "--library", checkout)
 		require.Zero(t, status, out)
+		assert.NotContains(t, out, "go mod tidy")
 	}
 	assert.Contains(t, mustRun(t, dir, "go", "test", "-v"), "--- PASS")
 	status, out := charmpack(t, "pack", "-o", dir, dir)
