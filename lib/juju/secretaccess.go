@@ -2,11 +2,8 @@ package juju
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/juju/errors"
 )
 
 // access is one grant of a secret, as secret-info-get lists it.
@@ -24,7 +21,8 @@ type access struct {
 // already granted costs no write.
 //
 // Juju keeps only one new grant of a secret on a relation in each hook, so a
-// second gives NotValid. Grant each unit as it joins, or the whole application.
+// second gives a waiting [Status] and wakes the charm again. A charm that returns
+// it, and asks for the same grants in every hook, soon has them all.
 //
 // Juju fails the hook for a new grant on a relation that is being removed.
 func (r *Relation) GrantSecret(ctx context.Context, ref SecretRef, units ...Unit) error {
@@ -40,7 +38,8 @@ func (r *Relation) GrantSecret(ctx context.Context, ref SecretRef, units ...Unit
 			continue
 		}
 		if slices.ContainsFunc(known, func(a access) bool { return r.carries(a) && a.pending && r.reaches(a) }) {
-			return errors.WithType(fmt.Errorf("cannot grant secret %s twice on %s in one hook: Juju would keep only the last", ref, r), errors.NotValid)
+			r.hook.WakeAt(r.hook.Now())
+			return Waiting("granting secret %s on %s, one grant in each hook", ref, r)
 		}
 		if err := r.changeAccess(ctx, "grant", info.ID, unit); err != nil {
 			return err

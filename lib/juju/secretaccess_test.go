@@ -3,8 +3,8 @@ package juju_test
 import (
 	"context"
 	"testing"
+	"time"
 
-	"github.com/juju/errors"
 	"github.com/stretchr/testify/assert"
 
 	"github.com/gateway-tls/gateway-tls/lib/juju"
@@ -38,13 +38,31 @@ func TestAGrantIsMadeOnceForEachRelationUntilRevoked(t *testing.T) {
 	assert.NotContains(t, out.Secret("login").Grants, 1)
 }
 
-func TestASecondGrantThatJujuWouldSwallowIsRefused(t *testing.T) {
+func TestASecondGrantThatJujuWouldSwallowIsPutOff(t *testing.T) {
 	t.Parallel()
 	out := run(t, sharing(), updateStatus, func(ctx context.Context, h *juju.Hook) {
-		assert.ErrorIs(t, only(ctx, h, "db").GrantSecret(ctx, login, "remote/0", "remote/1"), errors.NotValid)
+		assert.ErrorAs(t, only(ctx, h, "db").GrantSecret(ctx, login, "remote/0", "remote/1"), new(juju.Status))
 		check(only(ctx, h, "feed").GrantSecret(ctx, login, "remote/1"))
 	})
 	assert.Equal(t, 2, count(out.Record, "secret-grant"))
+}
+
+func TestGrantsToManyUnitsAreSpreadOverHooks(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, 1, jujutest.ModelConfig{})
+	w.relate(3)
+	w.settle()
+	w.fire(0, func(ctx context.Context, h *juju.Hook) {
+		must(h.AddSecret(ctx, juju.AppOwned, juju.SecretMetadata{Label: login}, password("p")))
+	})
+	w.code = func(ctx context.Context, h *juju.Hook) error {
+		relation := only(ctx, h, "db")
+		return relation.GrantSecret(ctx, login, must(relation.RemoteUnits(ctx))...)
+	}
+	must(w.app.Leader().Fire(t.Context(), updateStatus))
+	w.runFor(10 * time.Second)
+	assert.Equal(t, []string{"postgres/0", "postgres/1", "postgres/2"}, w.model.Secrets()[0].Grants)
+	assert.Equal(t, "active", w.app.Leader().Info().Status.Name)
 }
 
 func TestAGrantToTheApplicationCoversItsUnits(t *testing.T) {
