@@ -13,7 +13,7 @@ import (
 // A follower repeats a request once it is answered, so that the provider keeps
 // the certificate when the leader leaves. Any sooner, and a provider could sign
 // it twice.
-func (s *session) publish(ctx context.Context, e exchange) error {
+func (s *syncer) publish(ctx context.Context, e exchange) error {
 	// With no key at all, either the first is yet to be made or the leader has
 	// already seen the relation end.
 	keyless := len(e.slots) > 0 && !slices.ContainsFunc(e.slots, func(sl *slot) bool { return len(sl.Keys) > 0 })

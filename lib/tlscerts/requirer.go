@@ -32,14 +32,14 @@ type Requirer struct {
 // What a provider says or fails to say is never an error, only a [State]. An
 // error is one that the charm should return as it is.
 func (r Requirer) Sync(ctx context.Context, h *juju.Hook, requests ...Request) (Certificates, error) {
-	return (&session{Requirer: r, hook: h, requests: requests}).run(ctx)
+	return (&syncer{Requirer: r, hook: h, requests: requests}).run(ctx)
 }
 
 // Renew is [Requirer.Sync], and also replaces every request with a new one, as
 // soon as 30 s have passed since the relation's last. For an application's
 // certificates it needs the leader, and gives Forbidden elsewhere.
 func (r Requirer) Renew(ctx context.Context, h *juju.Hook, requests ...Request) (Certificates, error) {
-	s := &session{Requirer: r, hook: h, requests: requests, renew: true}
+	s := &syncer{Requirer: r, hook: h, requests: requests, renew: true}
 	switch may, err := s.mayWrite(ctx); {
 	case err != nil:
 		return Certificates{}, err
@@ -49,9 +49,9 @@ func (r Requirer) Renew(ctx context.Context, h *juju.Hook, requests ...Request) 
 	return s.run(ctx)
 }
 
-// session is one call of Sync. Leadership is asked for only when something must
+// syncer carries out one call of Sync. Leadership is asked for only when something must
 // be written, which saves a settled hook the call.
-type session struct {
+type syncer struct {
 	Requirer
 	hook     *juju.Hook
 	requests []Request
@@ -59,7 +59,7 @@ type session struct {
 	store    *store
 }
 
-// exchange is one relation's part of a session.
+// exchange is one relation's part of a Sync.
 type exchange struct {
 	relation *juju.Relation
 	answers  answers
@@ -68,7 +68,7 @@ type exchange struct {
 	unread error
 }
 
-func (s *session) run(ctx context.Context) (Certificates, error) {
+func (s *syncer) run(ctx context.Context) (Certificates, error) {
 	if err := validateRequests(s.requests); err != nil {
 		return Certificates{}, err
 	}
@@ -98,7 +98,7 @@ func (s *session) run(ctx context.Context) (Certificates, error) {
 	return result, nil
 }
 
-func (s *session) observe(ctx context.Context) ([]exchange, error) {
+func (s *syncer) observe(ctx context.Context) ([]exchange, error) {
 	relations, err := s.hook.Relations(ctx, s.Endpoint)
 	if err != nil {
 		return nil, err
@@ -128,7 +128,7 @@ func (s *session) observe(ctx context.Context) ([]exchange, error) {
 }
 
 // forgetEnded empties the slots of withdrawn requests and ended relations.
-func (s *session) forgetEnded(ctx context.Context, exchanges []exchange) error {
+func (s *syncer) forgetEnded(ctx context.Context, exchanges []exchange) error {
 	for _, sl := range s.store.slots {
 		i := slices.IndexFunc(exchanges, func(e exchange) bool { return e.relation.ID == sl.Relation })
 		over := i >= 0 && !slices.Contains(exchanges[i].slots, sl)
@@ -146,7 +146,7 @@ func (s *session) forgetEnded(ctx context.Context, exchanges []exchange) error {
 }
 
 // advance takes in one relation's answers and makes the requests that are due.
-func (s *session) advance(ctx context.Context, e exchange) ([]State, error) {
+func (s *syncer) advance(ctx context.Context, e exchange) ([]State, error) {
 	var lastFiled time.Time
 	for _, sl := range e.slots {
 		lastFiled = later(lastFiled, sl.Filed)
@@ -188,7 +188,7 @@ func (s *session) advance(ctx context.Context, e exchange) ([]State, error) {
 }
 
 // request gives sl a new key if this unit may, and returns the turn still to come.
-func (s *session) request(ctx context.Context, sl *slot, want *spec, next turn) (turn, error) {
+func (s *syncer) request(ctx context.Context, sl *slot, want *spec, next turn) (turn, error) {
 	if may, err := s.mayWrite(ctx); err != nil || !may {
 		return next, err
 	}
@@ -202,7 +202,7 @@ func (s *session) request(ctx context.Context, sl *slot, want *spec, next turn) 
 	return turn{}, err
 }
 
-func (s *session) wake(at time.Time) {
+func (s *syncer) wake(at time.Time) {
 	switch {
 	case !at.After(s.hook.Now()):
 	case s.Scope == juju.UnitOwned:
@@ -212,7 +212,7 @@ func (s *session) wake(at time.Time) {
 	}
 }
 
-func (s *session) save(ctx context.Context) error {
+func (s *syncer) save(ctx context.Context) error {
 	if !s.store.unsaved() {
 		return nil
 	}
@@ -223,14 +223,14 @@ func (s *session) save(ctx context.Context) error {
 }
 
 // owns reports whether this unit is the one that makes keys.
-func (s *session) owns(ctx context.Context) (bool, error) {
+func (s *syncer) owns(ctx context.Context) (bool, error) {
 	if s.Scope == juju.UnitOwned {
 		return true, nil
 	}
 	return s.hook.IsLeader(ctx)
 }
 
-func (s *session) mayWrite(ctx context.Context) (bool, error) {
+func (s *syncer) mayWrite(ctx context.Context) (bool, error) {
 	if owns, err := s.owns(ctx); err != nil || !owns {
 		return false, err
 	}
