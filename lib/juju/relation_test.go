@@ -89,6 +89,15 @@ func TestAnUnreadableRelationStaysInViewAndHoldsUpNoOther(t *testing.T) {
 	}
 }
 
+func TestACrossModelRelationThatRefusesEvenItsListIsGone(t *testing.T) {
+	t.Parallel()
+	in := related(jujutest.RelationState{ID: 1, Endpoint: "db", RemoteApp: "remote-0123456789abcdef0123456789abcdef"})
+	run(t, in, updateStatus, func(ctx context.Context, h *juju.Hook) {
+		assert.Empty(t, must(h.Relations(ctx, "db")))
+		assert.True(t, must(h.RelationEnded(ctx, "db", 1)))
+	}, jujutest.FailCall("relation-list", "permission denied"), jujutest.FailCall("relation-get", "permission denied"))
+}
+
 func TestEachDatabagIsReadOnceAndCopiedOut(t *testing.T) {
 	t.Parallel()
 	db := jujutest.RelationState{
