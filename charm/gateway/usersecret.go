@@ -10,14 +10,11 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/gateway-tls/gateway-tls/internal/validity"
 	"github.com/gateway-tls/gateway-tls/internal/words"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
 )
-
-// expiryWarning is how long before the operator's certificate expires the
-// status starts to say so, unless that is over a third of its life.
-const expiryWarning = 30 * 24 * time.Hour
 
 // readUserSecret reads the secret that an option names. One that the operator
 // has yet to grant gives a blocked status.
@@ -51,8 +48,8 @@ func (r *run) observeUserSecret(ctx context.Context) (source, error) {
 		return user, nil
 	}
 	notBefore, notAfter := pair.Chain.Validity()
-	warning := notAfter.Add(-min(expiryWarning, notAfter.Sub(notBefore)/3))
-	for _, moment := range []time.Time{notBefore.Add(-clockSkew), warning, notAfter} {
+	warning := notAfter.Add(-validity.Warning(notBefore, notAfter))
+	for _, moment := range []time.Time{notBefore.Add(-validity.ClockSkew), warning, notAfter} {
 		if moment.After(now) {
 			r.hook.WakeLeaderAt(moment)
 		}
@@ -70,9 +67,6 @@ func (r *run) observeUserSecret(ctx context.Context) (source, error) {
 	return user, nil
 }
 
-// clockSkew is how far ahead of ours a CA's clock may be.
-const clockSkew = 5 * time.Minute
-
 // unfit says why a pair should not be served now, and what to do, or gives "".
 func unfit(pair pki.Pair, names pki.Names, now time.Time) string {
 	leaf := pair.Chain.Leaf()
@@ -83,7 +77,7 @@ func unfit(pair pki.Pair, names pki.Names, now time.Time) string {
 		return fmt.Sprintf("expired at %s; supply a current certificate with juju update-secret", words.Time(leaf.NotAfter))
 	case !notAfter.After(now):
 		return fmt.Sprintf("has an issuer that expired at %s; supply the CA's current chain with juju update-secret", words.Time(notAfter))
-	case notBefore.After(now.Add(clockSkew)):
+	case notBefore.After(now.Add(validity.ClockSkew)):
 		return fmt.Sprintf("is not valid until %s; it will be served from then", words.Time(notBefore))
 	case has.IsEmpty():
 		return "has no subject alternative names, so clients would refuse it; supply a certificate that lists its hosts"

@@ -3,17 +3,14 @@ package issuer
 import (
 	"context"
 	"crypto"
-	"time"
 
 	"github.com/juju/errors"
 
-	"github.com/gateway-tls/gateway-tls/internal/duration"
+	"github.com/gateway-tls/gateway-tls/internal/validity"
 	"github.com/gateway-tls/gateway-tls/internal/words"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
 )
-
-const expiryWarning = 30 * duration.Day
 
 func (i *issuer) serveFromImportedCA(ctx context.Context) error {
 	ca, err := i.readImportedCA(ctx)
@@ -33,14 +30,10 @@ func (i *issuer) serveFromImportedCA(ctx context.Context) error {
 	i.hook.WakeAt(i.state.Roots.prune(i.now, ca.Chain.Top()))
 	i.hook.WakeAt(notAfter)
 	i.hook.Report(juju.Active("signing with the imported CA %q", ca.Chain.Leaf().Subject.CommonName))
-	if notAfter.Sub(i.now) < warningPeriod(notBefore, notAfter) {
+	if notAfter.Sub(i.now) < validity.Warning(notBefore, notAfter) {
 		i.hook.Report(juju.Active("it expires at %s, so put its successor in the secret", words.Time(notAfter)))
 	}
 	return err
-}
-
-func warningPeriod(notBefore, notAfter time.Time) time.Duration {
-	return min(expiryWarning, notAfter.Sub(notBefore)/3)
 }
 
 func (i *issuer) readImportedCA(ctx context.Context) (pki.Pair, error) {

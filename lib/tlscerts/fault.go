@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gateway-tls/gateway-tls/internal/validity"
 	"github.com/gateway-tls/gateway-tls/internal/words"
 )
 
@@ -40,7 +41,7 @@ func expiredFault(at time.Time) *fault {
 }
 
 func earlyFault(from time.Time) *fault {
-	return &fault{what: "gave a certificate that is not valid until " + words.Time(from), remedy: "check both clocks", clears: from.Add(-clockSkew)}
+	return &fault{what: "gave a certificate that is not valid until " + words.Time(from), remedy: "check both clocks", clears: from.Add(-validity.ClockSkew)}
 }
 
 func legacyFault() *fault {

@@ -5,13 +5,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gateway-tls/gateway-tls/internal/validity"
 	"github.com/gateway-tls/gateway-tls/internal/words"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
 )
 
 const (
-	// clockSkew is how far ahead of ours a provider's clock may be.
-	clockSkew = 5 * time.Minute
 	// maxChainBytes keeps a credential within one secret of older Juju.
 	maxChainBytes = 24 << 10
 	// maxOffered bounds the certificates in one entry, duplicates included.
@@ -46,7 +45,7 @@ func verify(entry wireCertificate, c *credential, now time.Time) (pki.Chain, *fa
 		problem = unusableFault("the certificate is a CA's, which was not asked for")
 	case !notAfter.After(now):
 		problem = expiredFault(notAfter)
-	case notBefore.After(now.Add(clockSkew)):
+	case notBefore.After(now.Add(validity.ClockSkew)):
 		problem = earlyFault(notBefore)
 	}
 	return chain, problem

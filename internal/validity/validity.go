@@ -1,0 +1,18 @@
+// Package validity holds the margins around a certificate's validity that the
+// library and both charms share.
+package validity
+
+import (
+	"time"
+
+	"github.com/gateway-tls/gateway-tls/internal/duration"
+)
+
+// ClockSkew is how far ahead of ours a CA's clock may be.
+const ClockSkew = 5 * time.Minute
+
+// Warning returns how long before its expiry a certificate that the operator
+// must replace is mentioned in the status: 30 days, or a third of a shorter life.
+func Warning(notBefore, notAfter time.Time) time.Duration {
+	return min(30*duration.Day, notAfter.Sub(notBefore)/3)
+}
