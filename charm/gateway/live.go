@@ -90,8 +90,8 @@ func (all objects) find(ref kube.Ref) (kube.Object, bool) {
 
 // live is what the cluster holds.
 type live struct {
-	// owned is in the order in which it is safe to delete: nothing comes after
-	// an object that it names or is protected by.
+	// owned is in the order in which it is safe to delete: Gateways come
+	// before the filter that protects them and the Secret that they name.
 	owned objects
 	// rivals are other owners' Istio Gateways.
 	rivals objects

@@ -19,7 +19,7 @@ type source struct {
 	// good is whether the pair is fit to serve now.
 	good   bool
 	status juju.Status
-	// state is set for a relation that could be read.
+	// state is set for a relation that the requirer reported on.
 	state tlscerts.State
 }
 

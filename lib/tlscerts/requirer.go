@@ -49,8 +49,8 @@ func (r Requirer) Renew(ctx context.Context, h *juju.Hook, requests ...Request) 
 	return s.run(ctx)
 }
 
-// syncer carries out one call of Sync. Leadership is asked for only when something must
-// be written, which saves a settled hook the call.
+// syncer carries out one call of Sync. Leadership is asked for only when
+// something must be written, which saves a settled hook the call.
 type syncer struct {
 	Requirer
 	hook     *juju.Hook
