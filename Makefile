@@ -1,5 +1,5 @@
 # Everything that these targets make goes into .build/ and dist/.
-# docs/contributing.md explains them.
+# docs/contributors/contributing.md explains them.
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:

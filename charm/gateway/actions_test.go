@@ -8,9 +8,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/gateway-tls/gateway-tls/internal/kubefake"
-	"github.com/gateway-tls/gateway-tls/internal/providertest"
+	"github.com/gateway-tls/gateway-tls/internal/testing/providertest"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
+	"github.com/gateway-tls/gateway-tls/lib/kubetest"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
 )
 
@@ -40,7 +40,7 @@ func TestShowCertificate(t *testing.T) {
 
 	w.jump(61 * day)
 	provider.send(providertest.Denial(provider.newest(), "no"))
-	w.failAPI(kubefake.Timeout)
+	w.failAPI(kubetest.Timeout)
 	record := w.run(w.app.Leader(), showAction)
 	assert.Empty(t, record.Failure)
 	assert.Equal(t, pki.EncodeRequest(provider.newest()), record.Results["pending-request"])

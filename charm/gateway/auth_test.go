@@ -10,11 +10,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/gateway-tls/gateway-tls/internal/kubefake"
-	"github.com/gateway-tls/gateway-tls/internal/wiretest"
+	"github.com/gateway-tls/gateway-tls/internal/testing/wiretest"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
+	"github.com/gateway-tls/gateway-tls/lib/kubetest"
 )
 
 func authRequest() juju.Databag {
@@ -93,7 +93,7 @@ func TestEveryPortIsFilteredAtEveryMoment(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, 1, nil)
 	w.requirer("keeper", "ingress-auth").send(authRequest())
-	w.cluster.AfterWrite = func(kubefake.Request) {
+	w.cluster.AfterWrite = func(kubetest.Request) {
 		var gateway specified[istioGatewaySpec]
 		require.True(t, w.cluster.Get(istioGatewayRef, &gateway))
 		assert.Subset(t, w.filteredPorts(filterRef), gateway.Spec.ports())

@@ -9,16 +9,16 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/gateway-tls/gateway-tls/internal/kubefake"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
+	"github.com/gateway-tls/gateway-tls/lib/kubetest"
 )
 
 func TestClusterTroubleChangesNothingAndEndsUnaided(t *testing.T) {
 	t.Parallel()
-	for fault, want := range map[kubefake.Fault]string{
-		kubefake.Timeout:   "waiting: Kubernetes did not answer within 10s",
-		kubefake.Failing:   "waiting: Kubernetes is failing",
-		kubefake.Forbidden: "blocked: not allowed to .*; run: juju trust gateway-tls --scope=cluster",
+	for fault, want := range map[kubetest.Fault]string{
+		kubetest.Timeout:   "waiting: Kubernetes did not answer within 10s",
+		kubetest.Failing:   "waiting: Kubernetes is failing",
+		kubetest.Forbidden: "blocked: not allowed to .*; run: juju trust gateway-tls --scope=cluster",
 	} {
 		w := newWorld(t, 1, nil)
 		provider := w.secure()
@@ -34,7 +34,7 @@ func TestClusterTroubleChangesNothingAndEndsUnaided(t *testing.T) {
 		assert.Equal(t, before, w.objects())
 
 		w.fire("config-changed") // as juju trust does, before the roles change
-		w.failAPI(kubefake.None)
+		w.failAPI(kubetest.None)
 		w.jump(time.Minute)
 		assert.Equal(t, plainStatus, w.status())
 		assert.False(t, w.exists(secretRef))
@@ -44,7 +44,7 @@ func TestClusterTroubleChangesNothingAndEndsUnaided(t *testing.T) {
 func TestTheApplicationCanBeRemovedWithoutTrust(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, 1, nil)
-	w.failAPI(kubefake.Forbidden)
+	w.failAPI(kubetest.Forbidden)
 	w.app.Remove()
 	w.settle()
 	assert.Empty(t, w.model.Applications())

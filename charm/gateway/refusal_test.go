@@ -11,19 +11,19 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/gateway-tls/gateway-tls/internal/kubefake"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
+	"github.com/gateway-tls/gateway-tls/lib/kubetest"
 )
 
 // refuse has the cluster turn down some applies, as an admission rule would.
 func (w *world) refuse(match func(kube.Ref) bool) {
-	w.cluster.Intercept = func(r kubefake.Request) kubefake.Fault {
+	w.cluster.Intercept = func(r kubetest.Request) kubetest.Fault {
 		if r.Method == http.MethodPatch && match(r.Ref) {
-			return kubefake.Forbidden
+			return kubetest.Forbidden
 		}
-		return kubefake.None
+		return kubetest.None
 	}
 }
 

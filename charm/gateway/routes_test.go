@@ -11,13 +11,13 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/gateway-tls/gateway-tls/internal/kubefake"
-	"github.com/gateway-tls/gateway-tls/internal/pkitest"
-	"github.com/gateway-tls/gateway-tls/internal/providertest"
-	"github.com/gateway-tls/gateway-tls/internal/wiretest"
+	"github.com/gateway-tls/gateway-tls/internal/testing/pkitest"
+	"github.com/gateway-tls/gateway-tls/internal/testing/providertest"
+	"github.com/gateway-tls/gateway-tls/internal/testing/wiretest"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
+	"github.com/gateway-tls/gateway-tls/lib/kubetest"
 )
 
 func traefikRequest(name string) juju.Databag {
@@ -100,11 +100,11 @@ func TestOneBadRelationStallsNoOther(t *testing.T) {
 	w.requirer("silent", "ingress")
 	w.requirer("broken", "ingress").send(traefikRequest("a/b"))
 	twin := w.requirer("twin", "ingress").send(traefikRequest("web"))
-	w.cluster.Intercept = func(r kubefake.Request) kubefake.Fault {
+	w.cluster.Intercept = func(r kubetest.Request) kubetest.Fault {
 		if r.IsWrite() && strings.Contains(r.Name, "refused") {
-			return kubefake.Forbidden
+			return kubetest.Forbidden
 		}
-		return kubefake.None
+		return kubetest.None
 	}
 	refused, last := w.route("refused"), w.route("last")
 
@@ -139,7 +139,7 @@ func TestTwoHundredRoutesCostNoMoreRequestsThanTwo(t *testing.T) {
 	for _, kind := range []string{"istio", "gateway-api"} {
 		var requests []int
 		for _, count := range []int{2, 200} {
-			cluster := kubefake.New(allKinds()...)
+			cluster := kubetest.New(allKinds()...)
 			state := jujutest.State{Leader: true, Config: settings{"gateway-kind": kind, "csr-domain-name": "shop.example"}}
 			for i := range count {
 				name := fmt.Sprint("app", i)

@@ -10,10 +10,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/gateway-tls/gateway-tls/internal/kubefake"
-	"github.com/gateway-tls/gateway-tls/internal/providertest"
+	"github.com/gateway-tls/gateway-tls/internal/testing/providertest"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
+	"github.com/gateway-tls/gateway-tls/lib/kubetest"
 )
 
 // deployment is all that a release has stored, in Juju and in Kubernetes.
@@ -30,13 +30,13 @@ type storedObject struct {
 // restore loads the deployment that format 1 wrote: a certificate being served
 // with its keystores, a renewal in back-off, a route and a filter. The file
 // stands for every user's state, so it must never be regenerated.
-func restore(t *testing.T) (jujutest.State, *kubefake.Server) {
+func restore(t *testing.T) (jujutest.State, *kubetest.Server) {
 	t.Helper()
 	data, err := os.ReadFile("testdata/format-1.json")
 	require.NoError(t, err)
 	var stored deployment
 	require.NoError(t, json.Unmarshal(data, &stored))
-	cluster := kubefake.New(allKinds()...)
+	cluster := kubetest.New(allKinds()...)
 	for _, object := range stored.Objects {
 		cluster.Put(object.Ref, object.Content)
 	}

@@ -15,12 +15,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/gateway-tls/gateway-tls/internal/kubefake"
-	"github.com/gateway-tls/gateway-tls/internal/pkitest"
-	"github.com/gateway-tls/gateway-tls/internal/providertest"
+	"github.com/gateway-tls/gateway-tls/internal/testing/pkitest"
+	"github.com/gateway-tls/gateway-tls/internal/testing/providertest"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
+	"github.com/gateway-tls/gateway-tls/lib/kubetest"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
 )
 
@@ -53,14 +53,14 @@ type world struct {
 	controller *jujutest.Controller
 	model      *jujutest.Model
 	app        *jujutest.Application
-	cluster    *kubefake.Server
+	cluster    *kubetest.Server
 	ca         pkitest.CA
 	played     map[string]*jujutest.Application
 }
 
 func newWorld(t *testing.T, units int, config settings) *world {
 	t.Helper()
-	w := &world{T: t, cluster: kubefake.New(allKinds()...), ca: pkitest.Root(t, "root", pkitest.Validity{}), played: map[string]*jujutest.Application{}}
+	w := &world{T: t, cluster: kubetest.New(allKinds()...), ca: pkitest.Root(t, "root", pkitest.Validity{}), played: map[string]*jujutest.Application{}}
 	w.putService(serviceRef, corev1.LoadBalancerIngress{IP: "192.0.2.10"})
 	var err error
 	w.controller, err = jujutest.NewController(jujutest.Options{Start: epoch()})
@@ -76,7 +76,7 @@ func newWorld(t *testing.T, units int, config settings) *world {
 	return w
 }
 
-func loadCharm(t *testing.T, cluster *kubefake.Server) *jujutest.Charm {
+func loadCharm(t *testing.T, cluster *kubetest.Server) *jujutest.Charm {
 	t.Helper()
 	charm, err := jujutest.NewCharm(os.DirFS("../.."), New(cluster.Cluster))
 	require.NoError(t, err)
@@ -223,8 +223,8 @@ func (w *world) writes() (writes []string) {
 	return writes
 }
 
-func (w *world) failAPI(fault kubefake.Fault) {
-	w.cluster.Intercept = func(kubefake.Request) kubefake.Fault { return fault }
+func (w *world) failAPI(fault kubetest.Fault) {
+	w.cluster.Intercept = func(kubetest.Request) kubetest.Fault { return fault }
 }
 
 func (w *world) keys() (count int) {

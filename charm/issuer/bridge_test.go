@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/gateway-tls/gateway-tls/internal/kubefake"
-	"github.com/gateway-tls/gateway-tls/internal/pkitest"
+	"github.com/gateway-tls/gateway-tls/internal/testing/pkitest"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
+	"github.com/gateway-tls/gateway-tls/lib/kubetest"
 )
 
 func TestEachRequestBecomesOneCertificateRequest(t *testing.T) {
@@ -167,20 +167,20 @@ func TestAQuickAnswerIsPublishedByTheSameHook(t *testing.T) {
 
 func TestClusterTroubleLosesNothingAndEndsUnaided(t *testing.T) {
 	t.Parallel()
-	for want, fault := range map[string]kubefake.Fault{
-		"blocked: not allowed to .* juju trust tls-issuer": kubefake.Forbidden,
-		"waiting: Kubernetes is failing":                   kubefake.Failing,
-		"waiting: Kubernetes did not answer":               kubefake.Timeout,
-		"waiting: Kubernetes did not answer within":        kubefake.LostReply,
+	for want, fault := range map[string]kubetest.Fault{
+		"blocked: not allowed to .* juju trust tls-issuer": kubetest.Forbidden,
+		"waiting: Kubernetes is failing":                   kubetest.Failing,
+		"waiting: Kubernetes did not answer":               kubetest.Timeout,
+		"waiting: Kubernetes did not answer within":        kubetest.LostReply,
 	} {
 		for _, writesOnly := range []bool{false, true} {
 			b := newBridged(t, 1)
 			first, second := b.request("a.test"), b.request("b.test")
 			b.app.ask(first)
 			before := b.app.chain(first)
-			b.cluster.Intercept = func(r kubefake.Request) kubefake.Fault {
+			b.cluster.Intercept = func(r kubetest.Request) kubetest.Fault {
 				if writesOnly && !r.IsWrite() {
-					return kubefake.None
+					return kubetest.None
 				}
 				return fault
 			}

@@ -12,11 +12,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
-	"github.com/gateway-tls/gateway-tls/internal/kubefake"
-	"github.com/gateway-tls/gateway-tls/internal/pkitest"
+	"github.com/gateway-tls/gateway-tls/internal/testing/pkitest"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
+	"github.com/gateway-tls/gateway-tls/lib/kubetest"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
 )
 
@@ -118,7 +118,7 @@ func newBridged(t *testing.T, units int) *bridged {
 	}
 	b.reply = b.issuing
 	known := map[types.UID]bool{}
-	b.cluster.AfterWrite = func(r kubefake.Request) {
+	b.cluster.AfterWrite = func(r kubetest.Request) {
 		if r.Method != http.MethodDelete && !known[b.object(r.Ref).Metadata.UID] {
 			known[b.object(r.Ref).Metadata.UID] = true
 			b.created = append(b.created, b.controller.Now())

@@ -15,11 +15,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gateway-tls/gateway-tls/charm/issuer"
-	"github.com/gateway-tls/gateway-tls/internal/kubefake"
-	"github.com/gateway-tls/gateway-tls/internal/pkitest"
-	"github.com/gateway-tls/gateway-tls/internal/providertest"
+	"github.com/gateway-tls/gateway-tls/internal/testing/pkitest"
+	"github.com/gateway-tls/gateway-tls/internal/testing/providertest"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
+	"github.com/gateway-tls/gateway-tls/lib/kubetest"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
 	"github.com/gateway-tls/gateway-tls/lib/tlscerts"
 )
@@ -37,7 +37,7 @@ type world struct {
 	controller *jujutest.Controller
 	model      *jujutest.Model
 	issuer     *jujutest.Application
-	cluster    *kubefake.Server
+	cluster    *kubetest.Server
 	// admission, if set, refuses every new object.
 	admission *admission
 	// afterHook, if set, runs after every hook.
@@ -46,7 +46,7 @@ type world struct {
 
 func deploy(t testing.TB, units int, config jujutest.Config) *world {
 	t.Helper()
-	w := &world{TB: t, cluster: kubefake.New(requestKind())}
+	w := &world{TB: t, cluster: kubetest.New(requestKind())}
 	charm, err := jujutest.NewCharm(os.DirFS("."), issuer.New(w.connect))
 	require.NoError(t, err)
 	w.controller, err = jujutest.NewController(jujutest.Options{JujuVersion: "3.4.3", Start: epoch(), OnHook: func(jujutest.Record) {

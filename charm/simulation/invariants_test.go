@@ -10,9 +10,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/gateway-tls/gateway-tls/internal/kubefake"
-	"github.com/gateway-tls/gateway-tls/internal/providertest"
+	"github.com/gateway-tls/gateway-tls/internal/testing/providertest"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
+	"github.com/gateway-tls/gateway-tls/lib/kubetest"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
 )
 
@@ -68,7 +68,7 @@ func (o *oracle) noteKey(publicKey []byte, s source) { o.sources[string(publicKe
 func (o *oracle) remove(s source)                    { o.removed[s] = true }
 func (o *oracle) touch(now time.Time)                { o.touched = now }
 
-func (w *world) afterWrite(request kubefake.Request) {
+func (w *world) afterWrite(request kubetest.Request) {
 	if at, again := w.oracle.refused[request.Name]; again && request.Method == http.MethodPatch {
 		w.seen["retry after cert-manager refused"]++
 		require.GreaterOrEqual(w, w.now().Sub(at), 30*time.Second, "%s was made again too soon", request.Ref)

@@ -9,8 +9,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/gateway-tls/gateway-tls/internal/kubefake"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
+	"github.com/gateway-tls/gateway-tls/lib/kubetest"
 )
 
 func expiry(w *world, chain [][]byte) time.Time {
@@ -141,7 +141,7 @@ func (w *world) checkIdle() {
 			}
 		}
 	}
-	require.Empty(w, slices.DeleteFunc(w.cluster.Requests(), func(r kubefake.Request) bool { return !r.IsWrite() }), "a settled hook wrote to Kubernetes")
+	require.Empty(w, slices.DeleteFunc(w.cluster.Requests(), func(r kubetest.Request) bool { return !r.IsWrite() }), "a settled hook wrote to Kubernetes")
 }
 
 // checkRenewal requires that the chain being served is replaced before any of

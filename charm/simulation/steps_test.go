@@ -9,10 +9,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/gateway-tls/gateway-tls/internal/kubefake"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
+	"github.com/gateway-tls/gateway-tls/lib/kubetest"
 )
 
 // step is one thing that can happen next.
@@ -267,15 +267,15 @@ func (w *world) churn() {
 }
 
 func (w *world) upsetAPI() {
-	fault := pick(w, kubefake.None, kubefake.None, kubefake.Timeout, kubefake.Failing, kubefake.Forbidden, kubefake.LostReply)
+	fault := pick(w, kubetest.None, kubetest.None, kubetest.Timeout, kubetest.Failing, kubetest.Forbidden, kubetest.LostReply)
 	every, writesOnly, count := pick(w, 1, 2, 5, 11), pick(w, true, false), 0
 	w.log("fault %d every %d, writes only: %t", fault, every, writesOnly)
-	w.apiFault = func(request kubefake.Request) kubefake.Fault {
+	w.apiFault = func(request kubetest.Request) kubetest.Fault {
 		if writesOnly && !request.IsWrite() {
-			return kubefake.None
+			return kubetest.None
 		}
 		if count++; count%every != 0 {
-			return kubefake.None
+			return kubetest.None
 		}
 		return fault
 	}

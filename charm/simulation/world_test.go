@@ -13,12 +13,12 @@ import (
 
 	"github.com/gateway-tls/gateway-tls/charm/gateway"
 	"github.com/gateway-tls/gateway-tls/charm/issuer"
-	"github.com/gateway-tls/gateway-tls/internal/kubefake"
-	"github.com/gateway-tls/gateway-tls/internal/pkitest"
-	"github.com/gateway-tls/gateway-tls/internal/providertest"
+	"github.com/gateway-tls/gateway-tls/internal/testing/pkitest"
+	"github.com/gateway-tls/gateway-tls/internal/testing/providertest"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
+	"github.com/gateway-tls/gateway-tls/lib/kubetest"
 )
 
 const (
@@ -50,7 +50,7 @@ type world struct {
 	seen       tally
 	controller *jujutest.Controller
 	model      *jujutest.Model
-	cluster    *kubefake.Server
+	cluster    *kubetest.Server
 	gateway    *jujutest.Application
 	apps       map[string]*jujutest.Application
 	// relations holds those that the operator has made and not removed.
@@ -61,7 +61,7 @@ type world struct {
 	options jujutest.Config
 	secret  string // URI of the user's secret
 
-	apiFault  func(kubefake.Request) kubefake.Fault
+	apiFault  func(kubetest.Request) kubetest.Fault
 	outsiders outsiders
 	// unprompted stops the rogue from replacing what has expired unasked.
 	unprompted bool
@@ -70,7 +70,7 @@ type world struct {
 
 func newWorld(t *rapid.T, seen tally) *world {
 	w := &world{
-		T: t, ctx: t.Context(), seen: seen, cluster: kubefake.New(kinds()...), oracle: newOracle(),
+		T: t, ctx: t.Context(), seen: seen, cluster: kubetest.New(kinds()...), oracle: newOracle(),
 		apps: map[string]*jujutest.Application{}, relations: map[string]*jujutest.Relation{},
 	}
 	w.cluster.AfterWrite = w.afterWrite
@@ -197,14 +197,14 @@ func (w *world) userPair() jujutest.SecretContent {
 	return jujutest.SecretContent{"tls-crt": pair.Chain.PEM(), "tls-key": pkitest.KeyPEM(w, pair.Key)}
 }
 
-func (w *world) intercept(request kubefake.Request) kubefake.Fault {
+func (w *world) intercept(request kubetest.Request) kubetest.Fault {
 	if request.Kind == "Secret" && request.Name == "" {
 		require.NotEmpty(w, request.Selector, "all Secrets were listed")
 	}
 	if w.apiFault == nil {
-		return kubefake.None
+		return kubetest.None
 	}
 	fault := w.apiFault(request)
-	w.oracle.disturbed = w.oracle.disturbed || fault != kubefake.None
+	w.oracle.disturbed = w.oracle.disturbed || fault != kubetest.None
 	return fault
 }

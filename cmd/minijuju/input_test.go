@@ -165,7 +165,7 @@ func TestWhatJujuRefusesIsRefused(t *testing.T) {
 
 func TestTheManualListsEveryCommand(t *testing.T) {
 	sh := newShell(t)
-	manual, err := os.ReadFile("../../docs/minijuju.md")
+	manual, err := os.ReadFile("../../docs/authors/minijuju.md")
 	require.NoError(t, err)
 	var names []string
 	for line := range strings.Lines(sh.ok("help")) {

@@ -5,14 +5,14 @@
 //	minijuju status
 //	minijuju sim stop
 //
-// See "minijuju help", and docs/minijuju.md.
+// See "minijuju help", and docs/authors/minijuju.md.
 package main
 
 import (
 	"os"
 
+	"github.com/gateway-tls/gateway-tls/cmd/minijuju/internal/cli"
 	_ "github.com/gateway-tls/gateway-tls/cmd/minijuju/internal/early" // Acts as the hook tools.
-	"github.com/gateway-tls/gateway-tls/internal/minijuju"
 )
 
-func main() { os.Exit(minijuju.Main()) }
+func main() { os.Exit(cli.Main()) }

@@ -14,9 +14,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/gateway-tls/gateway-tls/internal/minijuju/pebble"
-	"github.com/gateway-tls/gateway-tls/internal/pkitest"
-	"github.com/gateway-tls/gateway-tls/internal/tooltest"
+	"github.com/gateway-tls/gateway-tls/internal/pebble"
+	"github.com/gateway-tls/gateway-tls/internal/testing/pkitest"
+	"github.com/gateway-tls/gateway-tls/internal/testing/tooltest"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
 	"github.com/gateway-tls/gateway-tls/lib/tlscerts"

@@ -7,7 +7,7 @@ import (
 	"github.com/juju/errors"
 	"github.com/stretchr/testify/assert"
 
-	"github.com/gateway-tls/gateway-tls/internal/pairtest"
+	"github.com/gateway-tls/gateway-tls/internal/testing/pairtest"
 	"github.com/gateway-tls/gateway-tls/lib/gatewayinfo"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"

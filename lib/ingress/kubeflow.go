@@ -3,7 +3,7 @@ package ingress
 import (
 	"cmp"
 
-	"github.com/gateway-tls/gateway-tls/internal/sdi"
+	"github.com/gateway-tls/gateway-tls/lib/internal/sdi"
 )
 
 func kubeflowVersions() sdi.Versions { return sdi.Versions{2, 1} }

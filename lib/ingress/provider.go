@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/gateway-tls/gateway-tls/internal/leader"
-	"github.com/gateway-tls/gateway-tls/internal/sdi"
+	"github.com/gateway-tls/gateway-tls/lib/internal/sdi"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/gateway-tls/gateway-tls/internal/field"
 	"github.com/gateway-tls/gateway-tls/internal/leader"
-	"github.com/gateway-tls/gateway-tls/internal/sdi"
+	"github.com/gateway-tls/gateway-tls/lib/internal/sdi"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 )
 

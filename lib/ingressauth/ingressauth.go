@@ -12,8 +12,8 @@ import (
 
 	"github.com/gateway-tls/gateway-tls/internal/field"
 	"github.com/gateway-tls/gateway-tls/internal/leader"
-	"github.com/gateway-tls/gateway-tls/internal/sdi"
 	"github.com/gateway-tls/gateway-tls/lib/ingress"
+	"github.com/gateway-tls/gateway-tls/lib/internal/sdi"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 )
 

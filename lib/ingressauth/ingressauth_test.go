@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/gateway-tls/gateway-tls/internal/pairtest"
+	"github.com/gateway-tls/gateway-tls/internal/testing/pairtest"
 	"github.com/gateway-tls/gateway-tls/lib/ingressauth"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 )

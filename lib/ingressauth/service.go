@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/gateway-tls/gateway-tls/internal/field"
-	"github.com/gateway-tls/gateway-tls/internal/sdi"
+	"github.com/gateway-tls/gateway-tls/lib/internal/sdi"
 )
 
 // Service is an HTTP service that decides which requests may pass.

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"gopkg.in/yaml.v3"
 
-	"github.com/gateway-tls/gateway-tls/internal/wiretest"
+	"github.com/gateway-tls/gateway-tls/internal/testing/wiretest"
 	"github.com/gateway-tls/gateway-tls/lib/ingress"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 )

@@ -15,8 +15,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"software.sslmate.com/src/go-pkcs12"
 
-	"github.com/gateway-tls/gateway-tls/internal/pkitest"
-	"github.com/gateway-tls/gateway-tls/internal/tooltest"
+	"github.com/gateway-tls/gateway-tls/internal/testing/pkitest"
+	"github.com/gateway-tls/gateway-tls/internal/testing/tooltest"
 	"github.com/gateway-tls/gateway-tls/lib/keystore"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
 )

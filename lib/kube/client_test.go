@@ -11,10 +11,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/gateway-tls/gateway-tls/internal/kubefake"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
+	"github.com/gateway-tls/gateway-tls/lib/kubetest"
 )
 
 func readFront(ctx context.Context, c *kube.Client) error { return failure(getFront(ctx, c)) }
@@ -96,11 +96,11 @@ func TestAPassingFailureIsRiddenOut(t *testing.T) {
 	t.Parallel()
 	server, k := fake()
 	failures := 2
-	server.Intercept = func(kubefake.Request) kubefake.Fault {
+	server.Intercept = func(kubetest.Request) kubetest.Fault {
 		if failures--; failures >= 0 {
-			return kubefake.Failing
+			return kubetest.Failing
 		}
-		return kubefake.None
+		return kubetest.None
 	}
 	out := k.run(t, applying(gateway("{}")))
 	assert.Equal(t, "active", out.Status.String())
@@ -110,11 +110,11 @@ func TestAPassingFailureIsRiddenOut(t *testing.T) {
 
 func TestAfterAnOutageTheHookMakesNoMoreCalls(t *testing.T) {
 	t.Parallel()
-	for _, fault := range []kubefake.Fault{kubefake.Timeout, kubefake.Failing} {
+	for _, fault := range []kubetest.Fault{kubetest.Timeout, kubetest.Failing} {
 		server, k := fake()
 		k.run(t, func(ctx context.Context, c *kube.Client) error {
 			applied := must(c.Apply(ctx, gateway("{}")))
-			server.Intercept = func(kubefake.Request) kubefake.Fault { return fault }
+			server.Intercept = func(kubetest.Request) kubetest.Fault { return fault }
 			assert.ErrorIs(t, readFront(ctx, c), errors.Timeout)
 			server.Intercept = nil
 			server.Requests()
@@ -130,7 +130,7 @@ func TestAfterAnOutageTheHookMakesNoMoreCalls(t *testing.T) {
 func TestTheHookThatTrustFiresLooksAgainSoon(t *testing.T) {
 	t.Parallel()
 	server, k := fake()
-	server.Intercept = func(kubefake.Request) kubefake.Fault { return kubefake.Forbidden }
+	server.Intercept = func(kubetest.Request) kubetest.Fault { return kubetest.Forbidden }
 	k.event = "config-changed"
 	assert.True(t, polls(k.run(t, readFront)))
 }

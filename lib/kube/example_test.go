@@ -6,10 +6,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/gateway-tls/gateway-tls/internal/kubefake"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
+	"github.com/gateway-tls/gateway-tls/lib/kubetest"
 )
 
 // This charm keeps one Secret, and removes the old one when its name changes.
@@ -51,7 +51,7 @@ func Example() {
 		}
 	}
 
-	server := kubefake.New()
+	server := kubetest.New()
 	charm := must(jujutest.NewCharm(jujutest.Inline("{name: motd, config: {options: {name: {type: string}}}}"), motd(server.Cluster)))
 	for _, name := range []string{"first", "first", "second"} {
 		must(charm.Run(context.Background(), jujutest.State{Leader: true, Config: jujutest.Config{"name": name}}, jujutest.Hook("config-changed")))
@@ -65,7 +65,7 @@ func Example() {
 
 // An error from the cluster is also a status, so the charm just returns it.
 func ExampleClient_Get() {
-	server := kubefake.New()
+	server := kubetest.New()
 	server.Put(secrets.Ref("test", "tls"), corev1.Secret{Type: corev1.SecretTypeTLS})
 	charm := must(jujutest.NewCharm(jujutest.Inline("name: blog"), func(ctx context.Context, h *juju.Hook) error {
 		client, err := kube.Connect(h, server.Cluster, kube.Options{})
@@ -83,8 +83,8 @@ func ExampleClient_Get() {
 		return juju.Active("%s is of type %s", object, secret.Type)
 	}))
 
-	for _, fault := range []kubefake.Fault{kubefake.None, kubefake.Forbidden, kubefake.Timeout} {
-		server.Intercept = func(kubefake.Request) kubefake.Fault { return fault }
+	for _, fault := range []kubetest.Fault{kubetest.None, kubetest.Forbidden, kubetest.Timeout} {
+		server.Intercept = func(kubetest.Request) kubetest.Fault { return fault }
 		fmt.Println(must(charm.Run(context.Background(), jujutest.State{}, jujutest.Hook("start"))).Status)
 	}
 	// Output:

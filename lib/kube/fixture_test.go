@@ -14,10 +14,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
-	"github.com/gateway-tls/gateway-tls/internal/kubefake"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
+	"github.com/gateway-tls/gateway-tls/lib/kubetest"
 )
 
 var (
@@ -85,13 +85,13 @@ func getFront(ctx context.Context, c *kube.Client) (kube.Object, error) {
 func polls(out jujutest.Outcome) bool { return !out.Secret("alarm-0").Expires.IsZero() }
 
 // fake returns a server that has Gateways, and a hook that uses it.
-func fake() (*kubefake.Server, hook) {
-	server := kubefake.New(gateways)
+func fake() (*kubetest.Server, hook) {
+	server := kubetest.New(gateways)
 	return server, hook{cluster: server.Cluster}
 }
 
 // methods lists the requests since it was last called.
-func methods(server *kubefake.Server) []string {
+func methods(server *kubetest.Server) []string {
 	var all []string
 	for _, request := range server.Requests() {
 		all = append(all, request.Method)
@@ -100,7 +100,7 @@ func methods(server *kubefake.Server) []string {
 }
 
 // editMeta changes an object's metadata, as someone other than the charm.
-func editMeta(t *testing.T, server *kubefake.Server, ref kube.Ref, edit func(*metav1.ObjectMeta)) {
+func editMeta(t *testing.T, server *kubetest.Server, ref kube.Ref, edit func(*metav1.ObjectMeta)) {
 	t.Helper()
 	var object metav1.PartialObjectMetadata
 	require.True(t, server.Get(ref, &object))

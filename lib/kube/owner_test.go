@@ -10,24 +10,24 @@ import (
 	"github.com/stretchr/testify/assert"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/gateway-tls/gateway-tls/internal/kubefake"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
+	"github.com/gateway-tls/gateway-tls/lib/kubetest"
 )
 
 func TestAnotherOwnersObjectIsNamedAndLeftAlone(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
-		create func(*testing.T, *kubefake.Server)
+		create func(*testing.T, *kubetest.Server)
 		owner  string
 	}{
-		"made by hand": {func(_ *testing.T, s *kubefake.Server) { s.Put(front, struct{}{}) }, ""},
-		"made by another charm": {func(_ *testing.T, s *kubefake.Server) {
+		"made by hand": {func(_ *testing.T, s *kubetest.Server) { s.Put(front, struct{}{}) }, ""},
+		"made by another charm": {func(_ *testing.T, s *kubetest.Server) {
 			s.Put(front, json.RawMessage(`{"metadata": {"labels": {"app.juju.is/created-by": "istio-pilot"}}}`))
 		}, " (istio-pilot)"},
-		"another application's": {func(t *testing.T, s *kubefake.Server) {
+		"another application's": {func(t *testing.T, s *kubetest.Server) {
 			hook{cluster: s.Cluster, app: "shop"}.run(t, applying(gateway("{}")))
 		}, " (shop)"},
-		"a namesake's in another model": {func(t *testing.T, s *kubefake.Server) {
+		"a namesake's in another model": {func(t *testing.T, s *kubetest.Server) {
 			hook{cluster: s.Cluster, model: "prod"}.run(t, applying(gateway("{}")))
 		}, " (blog)"},
 	} {

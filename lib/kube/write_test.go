@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/gateway-tls/gateway-tls/internal/kubefake"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
+	"github.com/gateway-tls/gateway-tls/lib/kubetest"
 )
 
 func TestApplyWritesOnlyWhenSomethingDiffers(t *testing.T) {
@@ -93,11 +93,11 @@ func TestCheckTriesAChangeWithoutMakingIt(t *testing.T) {
 func TestCheckGivesTheRefusalThatApplyWouldMeet(t *testing.T) {
 	t.Parallel()
 	server, k := fake()
-	server.Intercept = func(request kubefake.Request) kubefake.Fault {
+	server.Intercept = func(request kubetest.Request) kubetest.Fault {
 		if request.DryRun {
-			return kubefake.Forbidden
+			return kubetest.Forbidden
 		}
-		return kubefake.None
+		return kubetest.None
 	}
 	out := k.run(t, func(ctx context.Context, c *kube.Client) error { return c.Check(ctx, gateway("{}")) })
 	assert.Contains(t, out.Status.String(), "blocked: not allowed to write Gateway test/front")
@@ -145,11 +145,11 @@ func TestAnObjectMayBeMetadataAlone(t *testing.T) {
 func TestAWriteWhoseReplyWasLostIsNotMadeAgainByTheNextHook(t *testing.T) {
 	t.Parallel()
 	server, k := fake()
-	server.Intercept = func(request kubefake.Request) kubefake.Fault {
+	server.Intercept = func(request kubetest.Request) kubetest.Fault {
 		if request.IsWrite() {
-			return kubefake.LostReply
+			return kubetest.LostReply
 		}
-		return kubefake.None
+		return kubetest.None
 	}
 	assert.Equal(t, "waiting", k.run(t, applying(gateway("{}"))).Status.Name)
 	server.Requests()

@@ -8,7 +8,7 @@ import (
 
 	"github.com/juju/errors"
 
-	"github.com/gateway-tls/gateway-tls/internal/secrettext"
+	"github.com/gateway-tls/gateway-tls/lib/internal/secrettext"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 )
 

@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/gateway-tls/gateway-tls/internal/pairtest"
-	"github.com/gateway-tls/gateway-tls/internal/tooltest"
+	"github.com/gateway-tls/gateway-tls/internal/testing/pairtest"
+	"github.com/gateway-tls/gateway-tls/internal/testing/tooltest"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/workload"
 )

@@ -1,5 +1,5 @@
 // Command bench measures a settled update-status hook of each charm, as a whole
-// process, and prints the tables of docs/performance.md. That page gives the
+// process, and prints the tables of docs/contributors/performance.md. That page gives the
 // method.
 //
 // Run it with `make bench`, which builds what it needs.
@@ -91,7 +91,7 @@ func run(ctx context.Context, s settings) error {
 		subjects = append(subjects, subject)
 	}
 	if len(subjects) == 0 {
-		return fmt.Errorf("no row's name holds %q; docs/performance.md lists them", s.only)
+		return fmt.Errorf("no row's name holds %q; docs/contributors/performance.md lists them", s.only)
 	}
 
 	log.Printf("==> Timing %d rounds", s.rounds)

@@ -19,7 +19,7 @@ type report struct {
 	results               []result
 }
 
-// markdown returns the "Figures" section of docs/performance.md, less its heading.
+// markdown returns the "Figures" section of docs/contributors/performance.md, less its heading.
 func (r report) markdown() string {
 	text := fmt.Sprintf("%s of %s. %s; load average %.1f before them and %.1f after.\n",
 		count(r.cores, "core"), r.machine, count(r.rounds, "round"), r.loadBefore, r.loadAfter)

@@ -4,7 +4,7 @@ package need
 import (
 	"testing"
 
-	"github.com/gateway-tls/gateway-tls/internal/tooltest"
+	"github.com/gateway-tls/gateway-tls/internal/testing/tooltest"
 	"github.com/gateway-tls/gateway-tls/tests/rig"
 )
 

@@ -1,0 +1,221 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/gateway-tls/gateway-tls/internal/charmcheck"
+	"github.com/gateway-tls/gateway-tls/lib/jujutest"
+)
+
+func applicationCommands() []command {
+	return []command{
+		{name: "deploy", args: "./CHARM [NAME]", purpose: "Deploy a charm directory or a .charm file.", define: deploy},
+		{name: "refresh", args: "APP --path ./CHARM", purpose: "Replace an application's charm.", define: refresh},
+		{name: "scale-application", args: "APP UNITS", purpose: "Set the number of an application's units.", define: plain(inModel(scale))},
+		{name: "remove-application", args: "APP...", purpose: "Remove applications.", define: removeApplication},
+		{name: "resolved", aliases: []string{"resolve"}, args: "UNIT...", purpose: "Retry or skip a unit's failed hook.", define: resolved},
+	}
+}
+
+func deploy(f *pflag.FlagSet) runFunc {
+	trusted := f.Bool("trust", false, "Give the application full access to the cluster")
+	configs := f.StringArray("config", nil, "A `KEY=VALUE`, or a YAML file with options below the application's name")
+	resources := f.StringArray("resource", nil, "A resource, as `NAME=FILE` or NAME=IMAGE")
+	units := f.IntP("num-units", "n", 1, "The number of units")
+	return inModel(func(s *session, m *model, args []string) error {
+		if len(args) == 1 {
+			args = append(args, "")
+		}
+		if err := expectArgs(args, "charm", "name"); err != nil {
+			return err
+		}
+		if args[1] != "" && !charmcheck.ValidName(args[1]) {
+			return usagef("invalid application name %q: use %s", args[1], charmcheck.NameRule)
+		}
+		if *units < 1 || *units > maxUnits {
+			return usagef("--num-units must be a positive integer, at most %d", maxUnits)
+		}
+		charm, err := s.openCharm(args[0])
+		if err != nil {
+			return err
+		}
+		options := jujutest.DeployOptions{Name: cmp.Or(args[1], charm.Meta.Name), Units: *units}
+		if options.Config, err = s.deployConfig(options.Name, *configs); err != nil {
+			return err
+		}
+		if options.Trust, err = takeTrust(options.Config, false); err != nil {
+			return err
+		}
+		options.Trust = options.Trust || *trusted
+		if options.Resources, err = s.resources(charm, *resources); err != nil {
+			return err
+		}
+		if err := m.deploy(s.ctx, charm.runnable, options, s.newDeployment(charm)); err != nil {
+			return err
+		}
+		s.infof("Deploying %q from local charm %q, revision %d", options.Name, charm.Meta.Name, charm.Revision)
+		return nil
+	})
+}
+
+func (s *session) deployConfig(application string, options []string) (jujutest.Config, error) {
+	files, pairs := separateFiles(options)
+	if len(files) > 1 {
+		return nil, fmt.Errorf("only a single config YAML file can be specified, got %d", len(files))
+	}
+	typed, err := parsePairs(pairs)
+	if err != nil {
+		return nil, err
+	}
+	return s.charmConfig(application, cmp.Or(files...), typed)
+}
+
+func refresh(f *pflag.FlagSet) runFunc {
+	path := f.String("path", "", "The new `CHARM`: a directory or a .charm file")
+	return inModel(func(s *session, m *model, args []string) error {
+		if err := expectArgs(args, "application"); err != nil {
+			return err
+		}
+		app, err := m.Application(args[0])
+		if err != nil {
+			return err
+		}
+		if *path == "" {
+			return errors.New("refreshing a local charm requires --path")
+		}
+		charm, err := s.openCharm(*path)
+		if err != nil {
+			return err
+		}
+		if name := app.Info().Charm; name != charm.Meta.Name {
+			return fmt.Errorf("cannot refresh %q to %q", name, charm.Meta.Name)
+		}
+		was, d := m.deployment(app.Name()), s.newDeployment(charm)
+		d.kubeconfig, d.revision = was.kubeconfig, max(d.revision, was.revision+1)
+		m.setDeployment(app.Name(), d)
+		if err := app.Refresh(charm.runnable); err != nil {
+			m.setDeployment(app.Name(), was)
+			return err
+		}
+		s.infof("Added local charm %q, revision %d, to the model", charm.Meta.Name, d.revision)
+		return nil
+	})
+}
+
+// maxUnits guards this machine against a slip of the finger: each unit has its
+// own copy of the charm, and runs hooks beside all the others.
+const maxUnits = 1000
+
+func scale(s *session, m *model, args []string) error {
+	if err := expectArgs(args, "application", "scale"); err != nil {
+		return err
+	}
+	units, err := strconv.Atoi(args[1])
+	if err != nil || units < 0 || units > maxUnits {
+		return usagef("invalid scale %q: give a number of units from 0 to %d", args[1], maxUnits)
+	}
+	app, err := m.Application(args[0])
+	if err != nil {
+		return err
+	}
+	if err := app.Scale(units); err != nil {
+		return err
+	}
+	s.infof("%s scaled to %d units", app.Name(), units)
+	return nil
+}
+
+func removeApplication(f *pflag.FlagSet) runFunc {
+	noPrompt := f.Bool("no-prompt", false, "Do not ask for confirmation")
+	force := f.Bool("force", false, "Remove at once, running no more hooks")
+	noWait := f.Bool("no-wait", false, "Accepted with --force, which never waits here")
+	f.Bool("destroy-storage", false, "Destroy the units' storage, as minijuju always does")
+	return inModel(func(s *session, m *model, args []string) error {
+		if len(args) == 0 {
+			return usagef("no application specified")
+		}
+		if *noWait && !*force {
+			return usagef("--no-wait without --force not valid")
+		}
+		var apps []*jujutest.Application
+		for _, name := range args {
+			app, err := m.Application(name)
+			if err != nil {
+				return fmt.Errorf("removing application %s failed: %w", name, err)
+			}
+			apps = append(apps, app)
+			fmt.Fprintf(s.Stdout, "will remove application %s\n", name)
+		}
+		if !*noPrompt {
+			if err := s.confirm("\nContinue [y/N]? ", "y", "yes"); err != nil {
+				return fmt.Errorf("application removal: %w", err)
+			}
+		}
+		for _, app := range apps {
+			if *force {
+				app.ForceRemove()
+			} else {
+				app.Remove()
+			}
+			s.controller.background.Go(func() { s.controller.retireAccount(m, app) })
+		}
+		return nil
+	})
+}
+
+func resolved(f *pflag.FlagSet) runFunc {
+	all := f.Bool("all", false, "Resolve every unit that is in error")
+	noRetry := f.Bool("no-retry", false, "Skip the hook as if it had succeeded")
+	return inModel(func(_ *session, m *model, args []string) error {
+		switch {
+		case *all && len(args) > 0:
+			return usagef("specify unit or --all option, not both")
+		case !*all && len(args) == 0:
+			return usagef("no unit specified")
+		}
+		units, err := m.units(args)
+		if err != nil {
+			return err
+		}
+		if *all {
+			for _, app := range m.Applications() {
+				units = append(units, app.Units()...)
+			}
+			units = slices.DeleteFunc(units, func(u *jujutest.Unit) bool { return u.Info().Failure == nil })
+		}
+		for _, u := range units {
+			err = errors.Join(err, u.Resolve(!*noRetry))
+		}
+		return err
+	})
+}
+
+// units finds units by their own names. Only run and exec know "app/leader".
+func (m *model) units(names []string) ([]*jujutest.Unit, error) {
+	var units []*jujutest.Unit
+	for _, name := range names {
+		if !isUnitName(name) || strings.HasSuffix(name, "/leader") {
+			return nil, usagef("unit name %q not valid: write it as APP/NUMBER", name)
+		}
+		u, err := m.Unit(name)
+		if err != nil {
+			return nil, err
+		}
+		units = append(units, u)
+	}
+	return units, nil
+}
+
+// isUnitName reports whether name is of the form "app/0" or "app/leader".
+func isUnitName(name string) bool {
+	application, number, _ := strings.Cut(name, "/")
+	_, err := strconv.ParseUint(number, 10, 31)
+	return charmcheck.ValidName(application) && (err == nil || number == "leader")
+}

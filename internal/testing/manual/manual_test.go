@@ -1,0 +1,145 @@
+package manual
+
+import (
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"gopkg.in/yaml.v3"
+)
+
+const root = "../../.."
+
+func read(t *testing.T, path ...string) string {
+	t.Helper()
+	data, err := os.ReadFile(filepath.Join(root, filepath.Join(path...)))
+	require.NoError(t, err)
+	return string(data)
+}
+
+// table returns the second cell of each row under a heading, by the first.
+func table(page, heading string) map[string]string {
+	_, section, _ := strings.Cut(page, "\n## "+heading+"\n")
+	section, _, _ = strings.Cut(section, "\n## ")
+	rows := map[string]string{}
+	for _, row := range regexp.MustCompile("(?m)^\\| `([^`]+)` \\|([^|]*)\\|").FindAllStringSubmatch(section, -1) {
+		rows[row[1]] = strings.Trim(row[2], "` ")
+	}
+	return rows
+}
+
+func TestOptionsAndActionsAreThoseOfTheYAMLFiles(t *testing.T) {
+	t.Parallel()
+	for page, dir := range map[string]string{"gateway-tls.md": ".", "tls-issuer.md": "charm/issuer"} {
+		var config struct {
+			Options map[string]struct{ Default string }
+		}
+		require.NoError(t, yaml.Unmarshal([]byte(read(t, dir, "config.yaml")), &config))
+		defaults := map[string]string{}
+		for name, option := range config.Options {
+			defaults[name] = option.Default
+		}
+		assert.Equal(t, defaults, table(read(t, "docs/operators", page), "Options"), page)
+
+		var actions map[string]struct{ Params map[string]yaml.Node }
+		require.NoError(t, yaml.Unmarshal([]byte(read(t, dir, "actions.yaml")), &actions))
+		documented := table(read(t, "docs/operators", page), "Actions")
+		assert.Equal(t, slices.Sorted(maps.Keys(actions)), slices.Sorted(maps.Keys(documented)), page)
+		for name, action := range actions {
+			for param := range action.Params {
+				assert.Contains(t, documented[name], param)
+			}
+		}
+	}
+}
+
+func TestTheReadmesCharmIsTheCompiledExample(t *testing.T) {
+	t.Parallel()
+	_, source, _ := strings.Cut(read(t, "examples/requirer/main.go"), "\n")
+	assert.Contains(t, read(t, "README.md"), "```go\n"+source+"```\n")
+}
+
+// statusFormats finds the format of every call such as juju.Blocked("...").
+func statusFormats(t *testing.T, pattern string) (formats []string) {
+	t.Helper()
+	paths, err := filepath.Glob(filepath.Join(root, pattern))
+	require.NoError(t, err)
+	for _, path := range paths {
+		if strings.HasSuffix(path, "_test.go") || strings.HasPrefix(filepath.Base(path), "provider") {
+			continue
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), path, nil, 0)
+		require.NoError(t, err)
+		for node := range ast.Preorder(file) {
+			call, ok := node.(*ast.CallExpr)
+			if !ok || len(call.Args) == 0 {
+				continue
+			}
+			function, _ := call.Fun.(*ast.SelectorExpr)
+			literal, _ := call.Args[0].(*ast.BasicLit)
+			if function != nil && literal != nil && slices.Contains([]string{"Active", "Waiting", "Maintenance", "Blocked"}, function.Sel.Name) {
+				format, err := strconv.Unquote(literal.Value)
+				require.NoError(t, err)
+				formats = append(formats, format)
+			}
+		}
+	}
+	require.NotEmpty(t, formats, pattern)
+	return formats
+}
+
+func TestEveryStatusOfTheGatewayIsExplained(t *testing.T) {
+	t.Parallel()
+	page := read(t, "docs/operators/status.md")
+	verbs := regexp.MustCompile(`%[.0-9]*[a-z]`)
+	for _, pattern := range []string{"charm/gateway/*.go", "lib/tlscerts/*.go", "lib/kube/*.go"} {
+		for _, format := range statusFormats(t, pattern) {
+			for _, words := range verbs.Split(format, -1) {
+				assert.True(t, strings.Contains(page, strings.Trim(words, " ;:(),")), "docs/operators/status.md lacks %q", format)
+			}
+		}
+	}
+}
+
+func TestEveryLinkLeadsSomewhere(t *testing.T) {
+	t.Parallel()
+	pages, err := filepath.Glob(root + "/docs/*/*.md")
+	require.NoError(t, err)
+	readme := read(t, "README.md")
+	for _, page := range pages {
+		assert.True(t, strings.Contains(readme, "("+strings.TrimPrefix(page, root+"/")), "the README does not list %s", page)
+	}
+	code, link := regexp.MustCompile("(?s)```.*?```"), regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`)
+	for _, page := range append(pages, root+"/README.md") {
+		page = strings.TrimPrefix(page, root)
+		for _, match := range link.FindAllStringSubmatch(code.ReplaceAllString(read(t, page), ""), -1) {
+			target := page
+			if match[1] != "" {
+				target = filepath.Join(filepath.Dir(page), match[1])
+			}
+			where := fmt.Sprintf("%s in %s", match[0], page)
+			if _, err := os.Stat(filepath.Join(root, target)); assert.NoError(t, err, where) && match[2] != "" {
+				assert.Contains(t, anchors(read(t, target)), match[2], where)
+			}
+		}
+	}
+}
+
+func anchors(page string) (all []string) {
+	punctuation := regexp.MustCompile(`[^a-z0-9 -]`)
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)$`).FindAllStringSubmatch(page, -1) {
+		all = append(all, strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(heading[1]), ""), " ", "-"))
+	}
+	return all
+}

@@ -1,0 +1,145 @@
+package kubetest
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/gateway-tls/gateway-tls/lib/kube"
+)
+
+// transport carries one application's requests to the server.
+type transport struct {
+	server *Server
+	app    string
+}
+
+func (t transport) RoundTrip(r *http.Request) (*http.Response, error) {
+	s := t.server
+	request := s.receive(t.app, r)
+	fault := None
+	if s.Intercept != nil {
+		fault = s.Intercept(request)
+	}
+	resource := schema.GroupResource{Group: request.Group, Resource: request.Kind}
+	switch {
+	case fault == Timeout:
+		return nil, context.DeadlineExceeded
+	case fault == Forbidden:
+		return failure(apierrors.NewForbidden(resource, request.Name, errors.New("the account cannot do that"))), nil
+	case fault == Failing:
+		return failure(apierrors.NewInternalError(errors.New("etcdserver: request timed out"))), nil
+	case request.Kind == "":
+		recorder := httptest.NewRecorder()
+		http.NotFound(recorder, r)
+		return recorder.Result(), nil
+	}
+
+	result, refusal := s.handle(request, r)
+	if refusal == nil && request.IsWrite() && s.AfterWrite != nil {
+		s.AfterWrite(request)
+	}
+	switch {
+	case fault == LostReply:
+		return nil, context.DeadlineExceeded
+	case refusal != nil:
+		return failure(refusal), nil
+	}
+	return respond(http.StatusOK, result), nil
+}
+
+// receive parses and records a request.
+func (s *Server) receive(app string, r *http.Request) Request {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	request := Request{App: app, Method: r.Method, Selector: r.URL.Query().Get("labelSelector"), DryRun: r.URL.Query().Has("dryRun")}
+	parts := strings.Split(strings.Trim(r.URL.Path, "/"), "/")
+	if parts[0] == "apis" {
+		request.Group, parts = parts[1], parts[1:]
+	}
+	request.Version, parts = parts[1], parts[2:]
+	if len(parts) > 2 && parts[0] == "namespaces" {
+		request.Namespace, parts = parts[1], parts[2:]
+	}
+	if kind := s.kinds[request.Group+"/"+parts[0]]; slices.Contains(kind.Versions, request.Version) {
+		request.Kind = kind.Name
+	}
+	if len(parts) > 1 {
+		request.Name = parts[1]
+	}
+	s.requests = append(s.requests, request)
+	return request
+}
+
+func (s *Server) handle(request Request, r *http.Request) (any, *apierrors.StatusError) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	old, exists := s.objects[request.Ref]
+	switch {
+	case request.Name == "":
+		return s.list(request, s.Lagging && r.URL.Query().Get("resourceVersion") == "0")
+	case request.Method == http.MethodPatch:
+		object := &unstructured.Unstructured{}
+		if err := json.NewDecoder(r.Body).Decode(&object.Object); err != nil {
+			return nil, apierrors.NewBadRequest(err.Error())
+		}
+		if exists && old.Object["status"] != nil {
+			object.Object["status"] = old.Object["status"]
+		}
+		object.SetManagedFields([]metav1.ManagedFieldsEntry{{Manager: r.URL.Query().Get("fieldManager")}})
+		if !request.DryRun {
+			s.store(request.Ref, object)
+		}
+		return object.Object, nil
+	case !exists:
+		return nil, apierrors.NewNotFound(schema.GroupResource{Group: request.Group, Resource: request.Kind}, request.Name)
+	case request.Method == http.MethodDelete:
+		delete(s.objects, request.Ref)
+	}
+	return old.Object, nil
+}
+
+func (s *Server) list(request Request, stale bool) (any, *apierrors.StatusError) {
+	selector, err := labels.Parse(request.Selector)
+	if err != nil {
+		return nil, apierrors.NewBadRequest(err.Error())
+	}
+	list := struct {
+		Kind  string           `json:"kind"`
+		Items []map[string]any `json:"items"`
+	}{Kind: request.Kind + "List"}
+	for _, ref := range s.refs() {
+		if object := s.objects[ref]; !stale && within(ref, request.Ref) && selector.Matches(labels.Set(object.GetLabels())) {
+			list.Items = append(list.Items, object.Object)
+		}
+	}
+	return list, nil
+}
+
+func within(ref, list kube.Ref) bool {
+	return ref.Group == list.Group && ref.Kind == list.Kind && (list.Namespace == "" || ref.Namespace == list.Namespace)
+}
+
+func failure(err *apierrors.StatusError) *http.Response {
+	status := err.ErrStatus
+	status.Kind, status.APIVersion = "Status", "v1"
+	return respond(int(status.Code), status)
+}
+
+func respond(code int, body any) *http.Response {
+	recorder := httptest.NewRecorder()
+	recorder.Header().Set("Content-Type", "application/json")
+	recorder.WriteHeader(code)
+	_ = json.NewEncoder(recorder).Encode(body) // the recorder cannot fail
+	return recorder.Result()
+}
