@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/juju/errors"
+
+	"github.com/gateway-tls/gateway-tls/internal/field"
 )
 
 // Day is always 24 hours.
@@ -27,7 +29,7 @@ func (d *Duration) UnmarshalText(text []byte) (err error) {
 // Parse reads a length of time such as "90d", "1h30m" or "2 weeks", of up to
 // 100 years. A number without a unit is refused, except 0.
 func Parse(text string) (time.Duration, error) {
-	rest := strings.Trim(text, "\ufeff\"'“”‘’ \u00a0\t\r\n,;")
+	rest := field.Trim(text)
 	if rest == "0" {
 		return 0, nil
 	}

@@ -1,5 +1,5 @@
-// Package field checks the values that relation data carries into Kubernetes
-// objects. Its errors are one short line, fit for a status, and match
+// Package field checks the values that options and relation data carry into
+// Kubernetes objects. Its errors are one short line, fit for a status, and match
 // errors.NotValid.
 package field
 
@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/juju/errors"
 
@@ -40,6 +41,14 @@ func Quote(text string) string {
 		return strconv.Quote(strings.ToValidUTF8(text[:maxQuoted], "")) + "..."
 	}
 	return strconv.Quote(text)
+}
+
+// Trim removes the spaces, quotes, separators and invisible characters that come
+// along when a value is typed or pasted.
+func Trim(text string) string {
+	return strings.TrimFunc(text, func(r rune) bool {
+		return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) || strings.ContainsRune("\"'`“”‘’,;", r)
+	})
 }
 
 // Label checks the name of a Service or a namespace.

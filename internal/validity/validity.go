@@ -2,11 +2,7 @@
 // library and both charms share.
 package validity
 
-import (
-	"time"
-
-	"github.com/gateway-tls/gateway-tls/internal/duration"
-)
+import "time"
 
 // ClockSkew is how far ahead of ours a CA's clock may be.
 const ClockSkew = 5 * time.Minute
@@ -14,5 +10,5 @@ const ClockSkew = 5 * time.Minute
 // Warning returns how long before its expiry a certificate that the operator
 // must replace is mentioned in the status: 30 days, or a third of a shorter life.
 func Warning(notBefore, notAfter time.Time) time.Duration {
-	return min(30*duration.Day, notAfter.Sub(notBefore)/3)
+	return min(30*24*time.Hour, notAfter.Sub(notBefore)/3)
 }

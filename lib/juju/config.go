@@ -28,5 +28,11 @@ func (h *Hook) Config(ctx context.Context, into any) error {
 	case name == "":
 		return fmt.Errorf("cannot decode the configuration: %w", err)
 	}
-	return errors.WithType(Blocked("option %s: %v; correct it with juju config", name, err), errors.NotValid)
+	return errors.WithType(InvalidOption(name, err), errors.NotValid)
+}
+
+// InvalidOption is the blocked status for an option whose value the charm
+// refuses, in the words that [Hook.Config] uses.
+func InvalidOption(name string, cause error) Status {
+	return Blocked("option %s: %v; correct it with juju config", name, cause)
 }

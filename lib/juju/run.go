@@ -5,6 +5,7 @@ import (
 	stderrors "errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/juju/errors"
@@ -53,21 +54,18 @@ func Run(ctx context.Context, agent Agent, charm Charm) error {
 // fail the hook into status, and returns the rest. In an action anything but an
 // active status is also the action's failure.
 func (h *Hook) conclude(ctx context.Context, err error) error {
+	statuses, rest := SplitStatuses(err)
+	h.Report(statuses...)
 	var fatal error
-	troubled := false
-	for _, cause := range causes(err) {
-		status, isStatus := errors.AsType[Status](cause)
-		switch {
-		case isStatus:
-			h.Report(status)
-		case errors.HasType[*readError](cause):
+	for _, cause := range causes(rest) {
+		if errors.HasType[*readError](cause) {
 			h.Report(Waiting("%v; will try again", cause))
 			h.WakeAt(h.Now().Add(readRetry))
-		default:
+		} else {
 			fatal = stderrors.Join(fatal, cause)
 		}
-		troubled = troubled || status.Level != LevelActive
 	}
+	troubled := rest != nil || slices.ContainsFunc(statuses, func(s Status) bool { return s.Level != LevelActive })
 	if action := h.Event.Action; action != nil && troubled {
 		return stderrors.Join(fatal, action.Fail(ctx, "%v", err))
 	}
@@ -75,6 +73,29 @@ func (h *Hook) conclude(ctx context.Context, err error) error {
 		return err // with whatever the charm wrapped around its causes
 	}
 	return nil
+}
+
+// SplitStatuses sorts errors as [Run] does, for a charm that carries on after a
+// step has failed. It returns those that are or wrap a [Status], and joins the
+// others into rest, which the charm should return in the end. Joined errors are
+// taken apart, so a status never hides a failure.
+func SplitStatuses(errs ...error) (statuses []Status, rest error) {
+	for _, err := range errs {
+		before := len(statuses)
+		var others error
+		for _, cause := range causes(err) {
+			if status, ok := errors.AsType[Status](cause); ok {
+				statuses = append(statuses, status)
+			} else {
+				others = stderrors.Join(others, cause)
+			}
+		}
+		if len(statuses) == before {
+			others = err // with whatever was wrapped around its causes
+		}
+		rest = stderrors.Join(rest, others)
+	}
+	return statuses, rest
 }
 
 // causes splits joined errors, however deeply wrapped, so that none hides

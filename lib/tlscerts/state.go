@@ -3,8 +3,10 @@ package tlscerts
 import (
 	"cmp"
 	"crypto/x509"
+	"slices"
 	"time"
 
+	"github.com/gateway-tls/gateway-tls/internal/failover"
 	"github.com/gateway-tls/gateway-tls/internal/words"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
@@ -44,17 +46,23 @@ type Certificates struct {
 // since an expired certificate is safer than plain text. The result is false
 // when there is nothing to serve.
 func (c Certificates) Best(requestID string) (State, bool) {
-	var fallback State
-	for _, state := range c.States {
-		switch {
-		case state.RequestID != requestID || state.Pair.Key == nil:
-		case state.Good:
-			return state, true
-		case fallback.Pair.Key == nil:
-			fallback = state
-		}
+	states := c.of(requestID)
+	if best := failover.Choose(sources(states)); best >= 0 {
+		return states[best], true
 	}
-	return fallback, fallback.Pair.Key != nil
+	return State{}, false
+}
+
+func (c Certificates) of(requestID string) []State {
+	return slices.DeleteFunc(slices.Clone(c.States), func(s State) bool { return s.RequestID != requestID })
+}
+
+func sources(states []State) []failover.Source {
+	all := make([]failover.Source, len(states))
+	for i, state := range states {
+		all[i] = failover.Source{HasPair: state.Pair.Key != nil, Good: state.Good, Status: state.Status}
+	}
+	return all
 }
 
 // Statuses returns what to give [juju.Hook.Report]. Without a relation that is
@@ -64,17 +72,13 @@ func (c Certificates) Statuses() []juju.Status {
 	if len(c.States) == 0 {
 		return []juju.Status{juju.Blocked("no certificate provider; run: juju integrate %s <provider>", c.endpoint)}
 	}
-	served := map[string]*juju.Relation{}
+	seen := map[string]bool{}
 	var first, standby []juju.Status
 	for _, state := range c.States {
-		if _, known := served[state.RequestID]; !known {
-			best, _ := c.Best(state.RequestID)
-			served[state.RequestID] = best.Relation
-		}
-		if relation := served[state.RequestID]; relation == nil || relation == state.Relation {
-			first = append(first, state.Status)
-		} else {
-			standby = append(standby, words.Standby(state.Status))
+		if !seen[state.RequestID] {
+			seen[state.RequestID] = true
+			inUse, others := failover.Statuses(sources(c.of(state.RequestID)))
+			first, standby = append(first, inUse...), append(standby, others...)
 		}
 	}
 	return append(first, standby...)
