@@ -21,7 +21,8 @@ type Terms struct {
 	// CA makes a CA that can sign leaves but no further CA.
 	CA bool
 	// Permitted, if not empty, confines such a CA to these domains, the names
-	// below them, and these addresses.
+	// below them, URIs with such hosts (as SPIFFE identities are), and these
+	// addresses.
 	Permitted Names
 }
 
@@ -155,6 +156,14 @@ func makeCA(template *x509.Certificate, permitted Names) {
 		for i, name := range template.PermittedDNSDomains {
 			if name[0] == '*' {
 				template.PermittedDNSDomains[i] = name[1:]
+			}
+		}
+		// In a URI constraint a domain stands for itself alone, and with a
+		// leading dot for the hosts below it.
+		template.PermittedURIDomains = slices.Clone(template.PermittedDNSDomains)
+		for _, name := range template.PermittedDNSDomains {
+			if name[0] != '.' {
+				template.PermittedURIDomains = append(template.PermittedURIDomains, "."+name)
 			}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/asn1"
+	"net/url"
 	"testing"
 
 	"github.com/juju/errors"
@@ -119,6 +120,11 @@ func TestAnIssuedCAIsConfined(t *testing.T) {
 	for _, name := range []string{"example.org", "notexample.com", "192.0.2.1", "2001:db8::1"} {
 		_, err = sub.Sign(pkitest.Request(t, pkitest.Key(t), name), aDay())
 		require.ErrorContains(t, err, "name constraints", name)
+	}
+	for host, allowed := range map[string]bool{"example.com": true, "a.example.com": true, "a.example.org": true, "example.org": false, "cluster.local": false} {
+		identity := x509.CertificateRequest{URIs: []*url.URL{{Scheme: "spiffe", Host: host, Path: "/ns/a/sa/b"}}}
+		_, err = sub.Sign(pkitest.RequestFrom(t, pkitest.Key(t), identity), aDay())
+		assert.Equal(t, allowed, err == nil, "%s: %v", host, err)
 	}
 	_, err = sub.Sign(pkitest.Request(t, pkitest.Key(t), "example.com"), terms)
 	require.ErrorContains(t, err, "allows no CA below it")
