@@ -1,41 +1,42 @@
 package workload
 
 import (
-	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/gateway-tls/gateway-tls/internal/field"
+	"github.com/gateway-tls/gateway-tls/lib/internal/pebbleapi"
+	"github.com/gateway-tls/gateway-tls/lib/workload/plan"
 )
-
-// restartOwed is a service's description from before anything it depends on is
-// changed until it has been restarted. If the hook dies in between, the next
-// one finds a plan that differs from the Spec, though every file is right, and
-// restarts the service. The plan lives exactly as long as the processes do.
-const restartOwed = "restart pending"
 
 // difference is what stands between a container and a Spec. Lists are sorted.
 type difference struct {
+	layer   plan.Plan
 	files   []string
 	stale   []string // services that are, or were started with, something else
-	checks  bool
+	others  []string // checks and log targets
 	restart []string
 	stop    []string
 }
 
-func compare(p pebble, spec Spec) (difference, error) {
+func compare(ctx context.Context, client *pebbleapi.Client, spec Spec) (difference, error) {
 	var d difference
-	plan, err := p.plan()
+	have, err := readPlan(ctx, client)
 	if err != nil {
 		return d, err
 	}
-	running, err := p.running()
+	if d.layer, err = spec.layer(have); err != nil {
+		return d, err
+	}
+	states, err := serviceStates(ctx, client)
 	if err != nil {
 		return d, err
 	}
-	for _, name := range slices.Sorted(maps.Keys(spec.Files)) {
-		same, err := p.hasFile(name, spec.Files[name])
+	for _, name := range sorted(spec.Files) {
+		same, err := hasFile(ctx, client, name, spec.Files[name])
 		if err != nil {
 			return d, fmt.Errorf("cannot read %s: %w", name, err)
 		}
@@ -43,80 +44,86 @@ func compare(p pebble, spec Spec) (difference, error) {
 			d.files = append(d.files, name)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(spec.Services)) {
-		service := spec.Services[name]
-		stale := len(d.files) > 0 || !plan.Services[name].equal(service.inLayer())
+	redefined := differing(d.layer.Services, have.Services)
+	for _, name := range sorted(spec.Services) {
+		stale := slices.Contains(redefined, name) ||
+			slices.ContainsFunc(d.files, func(file string) bool { return spec.Files[file].concerns(name) })
 		if stale {
 			d.stale = append(d.stale, name)
 		}
-		switch state := running[name]; {
-		case service.Stopped && state != down:
+		// Pebble retries a service in back-off by itself. Restarting it here would
+		// only make it look well for a moment.
+		started := states[name] == ServiceActive || states[name] == ServiceBackoff
+		switch stopped := spec.Services[name].Stopped; {
+		case stopped && started:
 			d.stop = append(d.stop, name)
-		case !service.Stopped && (stale || state != up):
+		case !stopped && (stale || !started):
 			d.restart = append(d.restart, name)
 		}
 	}
-	for name, check := range spec.Checks {
-		d.checks = d.checks || plan.Checks[name] != check.inLayer()
-	}
+	d.others = slices.Concat(differing(d.layer.Checks, have.Checks), differing(d.layer.LogTargets, have.LogTargets))
 	return d, nil
 }
 
-func converge(p pebble, spec Spec) (Outcome, error) {
-	d, err := compare(p, spec)
+func converge(ctx context.Context, client *pebbleapi.Client, spec Spec) (Outcome, error) {
+	d, err := compare(ctx, client, spec)
 	if err != nil {
 		return NotReady, err
 	}
-	if len(d.files)+len(d.stale)+len(d.restart)+len(d.stop) == 0 && !d.checks {
+	if len(d.files)+len(d.stale)+len(d.others)+len(d.restart)+len(d.stop) == 0 {
 		return Unchanged, nil
 	}
-	if err := markStale(p, spec, d.stale); err != nil {
+	if err := markStale(ctx, client, d); err != nil {
 		return NotReady, err
 	}
-	if err := p.control("stop", p.client.Stop, d.stop); err != nil {
-		return NotReady, err
+	if err := client.Control(ctx, "stop", d.stop); err != nil {
+		return NotReady, fmt.Errorf("cannot stop %s: %w", strings.Join(d.stop, ", "), err)
 	}
 	for _, name := range d.files {
-		if err := p.putFile(name, spec.Files[name]); err != nil {
-			return NotReady, fmt.Errorf("cannot write %s: %w", name, err)
+		if err := putFile(ctx, client, name, spec.Files[name]); err != nil {
+			return NotReady, err
 		}
 	}
-	if err := p.control("start", p.client.Restart, d.restart); err != nil {
-		return NotReady, err
+	if err := client.Control(ctx, "restart", d.restart); err != nil {
+		return NotReady, fmt.Errorf("cannot start %s: %w", strings.Join(d.restart, ", "), err)
 	}
-	if err := p.addLayer(spec.layer(nil)); err != nil {
+	if err := addLayer(ctx, client, d.layer); err != nil {
 		return NotReady, err
 	}
 	return Changed, nil
 }
 
-// markStale installs the services, noting which are owed a restart.
-func markStale(p pebble, spec Spec, stale []string) error {
-	want := spec.layer(stale)
-	if err := p.addLayer(want); err != nil {
+// markStale installs the layer, noting which services are owed a restart.
+func markStale(ctx context.Context, client *pebbleapi.Client, d difference) error {
+	want := d.layer
+	want.Services = maps.Clone(want.Services)
+	for _, name := range d.stale {
+		service := want.Services[name]
+		service.Description = restartOwed + service.Description
+		want.Services[name] = service
+	}
+	if err := addLayer(ctx, client, want); err != nil {
 		return err
 	}
-	plan, err := p.plan()
-	for _, name := range stale {
-		if !plan.Services[name].equal(want.Services[name]) {
-			// Carrying on would restart it in every hook.
-			return cmp.Or(err, field.Invalid("a later layer overrides service %q: define it in one place", name))
-		}
+	have, err := readPlan(ctx, client)
+	if err != nil {
+		return err
 	}
-	return err
+	// Carrying on would restart the service, or claim a change, in every hook.
+	if names := differing(want.Services, have.Services); len(names) > 0 {
+		return field.Invalid("a later layer overrides service %q: define it in one place", names[0])
+	}
+	if names := differing(want.Checks, have.Checks); len(names) > 0 {
+		return field.Invalid("a later layer overrides check %q: define it in one place", names[0])
+	}
+	return nil
 }
 
-func (s Spec) layer(stale []string) layer {
-	l := layer{Services: map[string]layerService{}, Checks: map[string]layerCheck{}}
-	for name, service := range s.Services {
-		entry := service.inLayer()
-		if slices.Contains(stale, name) {
-			entry.Description = restartOwed
-		}
-		l.Services[name] = entry
-	}
-	for name, check := range s.Checks {
-		l.Checks[name] = check.inLayer()
-	}
-	return l
+func readPlan(ctx context.Context, client *pebbleapi.Client) (plan.Plan, error) {
+	have, err := client.Plan(ctx)
+	return have, cannot("read the plan", err)
+}
+
+func addLayer(ctx context.Context, client *pebbleapi.Client, layer plan.Plan) error {
+	return cannot("add the layer", client.AddLayer(ctx, layerLabel, layer))
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gateway-tls/gateway-tls/internal/testing/tooltest"
+	"github.com/gateway-tls/gateway-tls/lib/internal/pebbleapi"
 )
 
 // box is a real Pebble with a directory for its files.
@@ -49,6 +50,12 @@ func (b box) service(log string) Service {
 	return Service{Command: []string{"sh", "-c", "cat etc/conf >> " + log + "; exec sleep 3600"}, WorkingDir: b.dir}
 }
 
+func ensure(ctx context.Context, socket string, spec Spec) (Outcome, error) {
+	client := pebbleapi.New(socket)
+	defer client.Close()
+	return converge(ctx, client, spec)
+}
+
 func (b box) ensure(spec Spec, want Outcome) {
 	b.t.Helper()
 	got, err := ensure(b.t.Context(), b.Socket, spec)
@@ -71,7 +78,7 @@ func (b box) proxy(writes int32) string {
 	daemon := &httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = "http", "localhost" },
 		Transport: &http.Transport{DisableKeepAlives: true, DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
-			return dial(ctx, b.Socket)
+			return new(net.Dialer).DialContext(ctx, "unix", b.Socket)
 		}},
 	}
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -150,7 +157,7 @@ func TestTheNextHookFinishesWhatADeadOneBegan(t *testing.T) {
 			b.await("starts", "a")
 
 			_, err := ensure(t.Context(), b.proxy(int32(writes)), b.spec("b"))
-			require.True(t, isDown(err), "%v", err)
+			require.ErrorIs(t, err, pebbleapi.ErrDown)
 			if writes == 2 {
 				b.await("etc/conf", "b")
 				b.await("starts", "a")

@@ -3,13 +3,14 @@
 //
 // Describe the whole container in a [Spec] and call [Container.Ensure] in every
 // hook. It changes only what differs, so a service is restarted only when its
-// definition or a file has changed.
+// definition or one of its files has changed, and it reports a container that
+// is not well. The other methods of [Container] are for single jobs, such as
+// running a migration or reading a file that the workload wrote.
 //
-// # Licence
+// Trouble with a container gives an error that is a [juju.Status], so the charm
+// can simply return it. Such an error matches [ErrNotReady] if Pebble is not up.
 //
-// This package links Pebble's official client, which is under the GPL,
-// version 3. A charm that imports it must be distributed on terms compatible
-// with that licence. No other package of this library imports it.
+// In tests, a jujutest.ContainerState stands in for Pebble.
 package workload
 
 import (
@@ -18,12 +19,11 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
-	"github.com/canonical/pebble/client"
 	"github.com/juju/errors"
 
+	"github.com/gateway-tls/gateway-tls/lib/internal/pebbleapi"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 )
 
@@ -34,11 +34,20 @@ type Container struct {
 	// Socket is the path of Pebble's socket. The default is where Juju, or
 	// minijuju, puts it. Set it in tests that start their own Pebble.
 	Socket string
-	// Timeout limits one call of Ensure. The default is two minutes.
+	// Timeout limits one call of a method. The default is two minutes.
 	Timeout time.Duration
 }
 
-const defaultTimeout = 2 * time.Minute
+const (
+	defaultTimeout = 2 * time.Minute
+	// recheck is how soon a container in trouble is looked at again. Juju sends
+	// no event when a service recovers, and before 3.6 none for a check either.
+	recheck = time.Minute
+)
+
+// ErrNotReady means that a container's Pebble is not up. The pebble-ready hook
+// will follow when it is.
+const ErrNotReady = errors.ConstError("container is not ready")
 
 // Outcome is what [Container.Ensure] did.
 type Outcome int
@@ -60,9 +69,13 @@ func (o Outcome) String() string {
 }
 
 // Ensure makes the container match spec: it writes the files that differ,
-// installs the services and checks as the layer "charm", and restarts what is
-// out of date or not running. If a hook dies part of the way, the next call
-// finishes the job, the restart included.
+// installs the services, checks and log targets as the layer "charm", and
+// restarts what is out of date or not running. If a hook dies part of the way,
+// the next call finishes the job, the restart included.
+//
+// It then reports a blocked status for a service in back-off or an alive check
+// that is down, and a waiting status for any other check that is down. While
+// there is such trouble it has the charm woken every minute.
 //
 // A Pebble that is not up is no error: Ensure reports a waiting status and
 // returns NotReady. Other trouble with the container, such as a service that
@@ -72,41 +85,79 @@ func (c Container) Ensure(ctx context.Context, h *juju.Hook, spec Spec) (Outcome
 	if err := spec.validate(); err != nil {
 		return NotReady, fmt.Errorf("container %s: %w", c.Name, err)
 	}
+	var problems []juju.Status
+	outcome, err := query(ctx, h, c, func(ctx context.Context, client *pebbleapi.Client) (Outcome, error) {
+		outcome, err := converge(ctx, client, spec)
+		if err == nil {
+			problems, err = c.health(ctx, client)
+		}
+		return outcome, err
+	})
+	if errors.Is(err, ErrNotReady) {
+		h.Report(c.waiting())
+		return NotReady, nil
+	}
+	if err != nil || len(problems) > 0 {
+		h.WakeAt(h.Now().Add(recheck))
+	}
+	if err != nil {
+		return NotReady, err
+	}
+	h.Report(problems...)
+	return outcome, nil
+}
+
+func (c Container) waiting() juju.Status { return juju.Waiting("waiting for container %s", c.Name) }
+
+// do runs work against the container's Pebble within the time limit, and turns
+// its error into a status.
+func (c Container) do(ctx context.Context, h *juju.Hook, work func(context.Context, *pebbleapi.Client) error) error {
 	timeout := cmp.Or(c.Timeout, defaultTimeout)
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
+	client := pebbleapi.New(cmp.Or(c.Socket, socketPath(h.Getenv("JUJU_CHARM_DIR"), c.Name)))
+	defer client.Close()
 
-	outcome, err := ensure(ctx, cmp.Or(c.Socket, socketPath(h.Getenv("JUJU_CHARM_DIR"), c.Name)), spec)
-	switch {
+	switch err := work(ctx, client); {
 	case err == nil:
-		return outcome, nil
+		return nil
 	case ctx.Err() != nil:
 		h.WakeAt(h.Now().Add(timeout))
-		return NotReady, juju.Waiting("container %s did not answer in time; will try again", c.Name)
-	case isDown(err):
-		h.Report(juju.Waiting("waiting for container %s", c.Name))
-		return NotReady, nil
+		return statusError{juju.Waiting("container %s did not answer in time; will try again", c.Name), ctx.Err()}
+	case errors.Is(err, pebbleapi.ErrDown):
+		return statusError{c.waiting(), ErrNotReady}
+	default:
+		return statusError{juju.Blocked("container %s: %v", c.Name, err), err}
 	}
-	return NotReady, juju.Blocked("container %s: %v", c.Name, err)
 }
 
-func ensure(ctx context.Context, socket string, spec Spec) (Outcome, error) {
-	// The client would retry for five seconds before it gave up.
-	conn, err := dial(ctx, socket)
-	if err != nil {
-		return NotReady, err
-	}
-	conn.Close()
-	p, err := connect(ctx, socket)
-	if err != nil {
-		return NotReady, err
-	}
-	return converge(p, spec)
+// query is [Container.do] for work that has a result.
+func query[T any](ctx context.Context, h *juju.Hook, c Container, work func(context.Context, *pebbleapi.Client) (T, error)) (T, error) {
+	var result T
+	err := c.do(ctx, h, func(ctx context.Context, client *pebbleapi.Client) (err error) {
+		result, err = work(ctx, client)
+		return err
+	})
+	return result, err
 }
 
-// isDown recognises a container that has not started or is being restarted.
-func isDown(err error) bool {
-	return errors.Is(err, syscall.ENOENT) || errors.Is(err, syscall.ECONNREFUSED) || errors.HasType[client.ConnectionError](err)
+// statusError is a status that still matches its cause.
+type statusError struct {
+	status juju.Status
+	cause  error
+}
+
+func (e statusError) Error() string      { return e.status.Error() }
+func (e statusError) Unwrap() error      { return e.status }
+func (e statusError) Is(kind error) bool { return errors.Is(e.cause, kind) }
+func (e statusError) As(kind any) bool   { return errors.As(e.cause, kind) }
+
+// cannot says what an error prevented. It returns nil for nil.
+func cannot(what string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("cannot %s: %w", what, err)
 }
 
 // socketPath finds the pod's root from the charm's directory. Under Juju it is

@@ -61,11 +61,12 @@ func TestOfTheLibraryOnlyKubeLinksKubernetes(t *testing.T) {
 	assert.ElementsMatch(t, []string{"./lib/kube", "./lib/kubetest"}, linking(library, "k8s.io/", "sigs.k8s.io/", "istio.io/"))
 }
 
-func TestOfAllThatShipsOnlyWorkloadLinksPebble(t *testing.T) {
+// Pebble is under the GPL, which would bind every charm that linked it.
+func TestNothingThatShipsLinksPebble(t *testing.T) {
 	t.Parallel()
-	shipped := dependencies(t, "./lib/...", "./charm/...", "./hooks/...", "./cmd/...")
-	require.Subset(t, slices.Collect(maps.Keys(shipped)), []string{"./hooks/gateway-tls", "./hooks/tls-issuer"})
-	assert.Equal(t, []string{"./lib/workload"}, linking(shipped, "github.com/canonical/pebble"))
+	shipped := dependencies(t, "./lib/...", "./charm/...", "./hooks/...", "./cmd/...", "./examples/...")
+	require.Subset(t, slices.Collect(maps.Keys(shipped)), []string{"./lib/workload", "./hooks/gateway-tls", "./hooks/tls-issuer"})
+	assert.Empty(t, linking(shipped, "github.com/canonical/pebble"))
 }
 
 func TestTheCoreLinksOneOtherModule(t *testing.T) {
