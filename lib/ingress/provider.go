@@ -59,14 +59,44 @@ func (p Provider) Requests(ctx context.Context, h *juju.Hook) ([]Request, error)
 	if err != nil {
 		return nil, err
 	}
+	return receiveAll(ctx, h, relations), nil
+}
+
+// RequestsIn is [Provider.Requests] for the relations that scope covers. The
+// scope is then idle if its relation asks for what it asked before, and
+// unfinished if anything could not be read.
+func (p Provider) RequestsIn(ctx context.Context, scope *juju.Scope) ([]Request, error) {
+	relations, err := scope.Relations(ctx, p.Endpoint)
+	if err != nil {
+		scope.Unfinished()
+		return nil, err
+	}
+	requests := receiveAll(ctx, scope.Hook(), relations)
+	asked := map[juju.RelationID]string{}
+	for _, request := range requests {
+		switch request.State {
+		case Unreadable:
+			scope.Unfinished()
+		case Invalid, Ready:
+			asked[request.Relation.ID] = fmt.Sprintf("%#v %v", request.Route, request.Err)
+		case Pending:
+		}
+	}
+	juju.Summaries(scope, "ingress."+p.Endpoint, asked)
+	return requests, nil
+}
+
+func receiveAll(ctx context.Context, h *juju.Hook, relations []*juju.Relation) []Request {
 	requests := make([]Request, len(relations))
 	for i, relation := range relations {
-		if requests[i], err = receive(ctx, h, relation); err != nil {
-			requests[i] = Request{State: Unreadable, Err: err}
+		request, err := receive(ctx, h, relation)
+		if err != nil {
+			request = Request{State: Unreadable, Err: err}
 		}
-		requests[i].Relation = relation
+		request.Relation = relation
+		requests[i] = request
 	}
-	return requests, nil
+	return requests
 }
 
 func receive(ctx context.Context, h *juju.Hook, relation *juju.Relation) (Request, error) {

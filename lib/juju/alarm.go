@@ -45,6 +45,10 @@ func (h *Hook) alarmLabel() SecretLabel {
 }
 
 func (h *Hook) setAlarm(ctx context.Context) error {
+	if h.skipped() && h.alarm == (alarm{}) {
+		return nil
+	}
+	h.WakeAt(h.inheritedAlarm())
 	at, now := earliest(h.alarm.unit, h.alarm.leader), h.Now()
 	quiet := !h.wrote && !h.logs.used.Load()
 	switch kind := h.Event.Kind; {

@@ -47,6 +47,9 @@
 // [Hook.RelationEnded], because a relation is also absent for a unit that is
 // leaving or has not been told of it yet.
 //
+// A provider with many relations can use a [Scope], so that a relation's own
+// hook reads no other.
+//
 // # Commits
 //
 // Juju commits after the process exits, and not atomically: secret removals,

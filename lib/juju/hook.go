@@ -50,13 +50,15 @@ type Hook struct {
 
 	answers    map[string]answer
 	leadership leadership
-	endpoints  map[string]*endpoint
+	relations  map[relationKey]*Relation // nil for one that the controller has dropped
 	state      unitState
 	secrets    secretCache
 	ports      []Port // nil until the hook sets them
 	alarm      alarm
 	unitStatus statuses
 	appStatus  statuses
+	scope      *Scope    // nil until the charm asks for one
+	handover   *handover // nil unless the hook before left nothing pending
 }
 
 func newHook(agent Agent) (*Hook, error) {
@@ -69,7 +71,7 @@ func newHook(agent Agent) (*Hook, error) {
 		logs:        logs,
 		agent:       agent,
 		answers:     map[string]answer{},
-		endpoints:   map[string]*endpoint{},
+		relations:   map[relationKey]*Relation{},
 		secrets:     newSecretCache(),
 	}
 	if h.Unit == "" {

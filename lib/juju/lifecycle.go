@@ -9,6 +9,7 @@ import (
 const (
 	startingKey = "juju.v1.starting" // there from install until start
 	endedKey    = "juju.v1.ended-relations"
+	commitKey   = "juju.v1.commit" // see [Hook.handOver]
 )
 
 // maxEnded bounds the list of relations that a unit remembers seeing end.
@@ -72,14 +73,14 @@ func (h *Hook) Leaving(ctx context.Context) (bool, error) {
 // cannot judge: it is leaving, it has not started, or it is behind the
 // controller, as a unit is that became leader while it retried a failed hook.
 func (h *Hook) RelationEnded(ctx context.Context, endpoint string, id RelationID) (bool, error) {
-	known, err := h.endpoint(ctx, endpoint, "")
-	if err != nil || slices.ContainsFunc(known.live, func(r *Relation) bool { return r.ID == id }) {
+	relation, over, err := h.findRelation(ctx, endpoint, id)
+	if err != nil || relation != nil {
 		return false, err
 	}
 	if leaving, err := h.Leaving(ctx); err != nil || leaving {
 		return false, err
 	}
-	if slices.Contains(known.ended, id) {
+	if over {
 		return true, nil
 	}
 	if started, err := h.Started(ctx); err != nil || !started {
@@ -94,6 +95,10 @@ func (h *Hook) RelationEnded(ctx context.Context, endpoint string, id RelationID
 	}
 	// This unit never saw it. It is over unless the controller has a relation
 	// here that the unit has yet to hear of.
+	live, err := h.Relations(ctx, endpoint)
+	if err != nil {
+		return false, err
+	}
 	goal, err := h.GoalState(ctx)
-	return err == nil && goal.relationCount(endpoint) <= len(known.live), err
+	return err == nil && goal.relationCount(endpoint) <= len(live), err
 }

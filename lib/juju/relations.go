@@ -26,14 +26,6 @@ func parseRelationID(text string) RelationID {
 	return RelationID(id)
 }
 
-// endpoint is what the hook has learned of one endpoint's relations.
-type endpoint struct {
-	live []*Relation
-	// ended holds the relations that Juju still names but that are breaking
-	// or gone.
-	ended []RelationID
-}
-
 // Relations returns the live relations on an endpoint, oldest first. The one
 // being broken is left out, whether or not this Juju still lists it, and so is
 // any that the controller has dropped.
@@ -41,68 +33,97 @@ type endpoint struct {
 // A relation whose data cannot be read for another reason is included, and its
 // methods return that error, so it holds up no other.
 func (h *Hook) Relations(ctx context.Context, endpoint string) ([]*Relation, error) {
-	known, err := h.endpoint(ctx, endpoint, "")
-	if err != nil {
-		return nil, err
-	}
-	return slices.Clone(known.live), nil
+	return h.liveRelations(ctx, endpoint, "")
 }
 
 // Peers returns the relation on a peers endpoint, or nil while there is none,
 // as during install.
 func (h *Hook) Peers(ctx context.Context, endpoint string) (*Relation, error) {
-	known, err := h.endpoint(ctx, endpoint, h.Unit.App())
-	if err != nil || len(known.live) == 0 {
+	live, err := h.liveRelations(ctx, endpoint, h.Unit.App())
+	if err != nil || len(live) == 0 {
 		return nil, err
 	}
-	return known.live[0], nil
+	return live[0], nil
 }
 
-// endpoint reads an endpoint's relations. remoteApp saves a call, if known.
-func (h *Hook) endpoint(ctx context.Context, name, remoteApp string) (*endpoint, error) {
-	if known, ok := h.endpoints[name]; ok {
-		return known, nil
+// liveRelations reads an endpoint's relations. remoteApp saves a call, if known.
+func (h *Hook) liveRelations(ctx context.Context, endpoint, remoteApp string) ([]*Relation, error) {
+	ids, err := h.relationIDs(ctx, endpoint)
+	if err != nil {
+		return nil, err
 	}
-	listed, err := decode[[]string](h.askOnce(ctx, "relation-ids", "--", name), "the relations on "+name)
+	var live []*Relation
+	for _, id := range ids {
+		if h.endsRelation(endpoint, id, ids) {
+			continue
+		}
+		if relation := h.probeRelation(ctx, endpoint, id, remoteApp); relation != nil {
+			live = append(live, relation)
+		}
+	}
+	return live, nil
+}
+
+// findRelation reads one relation and no other. Without a relation, ended says
+// whether Juju still names it though it is breaking or gone.
+func (h *Hook) findRelation(ctx context.Context, endpoint string, id RelationID) (relation *Relation, ended bool, err error) {
+	ids, err := h.relationIDs(ctx, endpoint)
+	switch {
+	case err != nil:
+		return nil, false, err
+	case h.endsRelation(endpoint, id, ids):
+		return nil, true, nil
+	case !slices.Contains(ids, id):
+		return nil, false, nil
+	}
+	relation = h.probeRelation(ctx, endpoint, id, "")
+	return relation, relation == nil, nil
+}
+
+// relationIDs returns what Juju lists on an endpoint, oldest first.
+func (h *Hook) relationIDs(ctx context.Context, endpoint string) ([]RelationID, error) {
+	listed, err := decode[[]string](h.askOnce(ctx, "relation-ids", "--", endpoint), "the relations on "+endpoint)
 	if err != nil {
 		return nil, err
 	}
 	ids := make([]RelationID, len(listed))
 	for i, text := range listed {
 		if ids[i] = parseRelationID(text); ids[i] < 0 {
-			return nil, &readError{fmt.Errorf("cannot read the relations on %s: %q is no relation id", name, text)}
+			return nil, &readError{fmt.Errorf("cannot read the relations on %s: %q is no relation id", endpoint, text)}
 		}
 	}
 	slices.Sort(ids)
-
-	known := &endpoint{}
-	event := h.Event.Relation
-	if h.endsRelation(name, ids) {
-		known.ended = append(known.ended, event.ID)
-	}
-	for _, id := range ids {
-		if slices.Contains(known.ended, id) {
-			continue
-		}
-		relation := &Relation{ID: id, Endpoint: name, RemoteApp: remoteApp, hook: h}
-		if event != nil && event.ID == id {
-			relation.RemoteApp = cmp.Or(remoteApp, event.RemoteApp)
-		}
-		if relation.probe(ctx) {
-			known.live = append(known.live, relation)
-		} else {
-			known.ended = append(known.ended, id)
-		}
-	}
-	h.endpoints[name] = known
-	return known, nil
+	return ids, nil
 }
 
-// endsRelation reports whether the event's relation is on this endpoint and over
-// for this unit.
-func (h *Hook) endsRelation(endpoint string, listed []RelationID) bool {
+// relationKey identifies a relation among those that the hook has probed.
+type relationKey struct {
+	endpoint string
+	id       RelationID
+}
+
+// probeRelation returns the hook's one value for a relation, or nil if the
+// controller has dropped it.
+func (h *Hook) probeRelation(ctx context.Context, endpoint string, id RelationID, remoteApp string) *Relation {
+	key := relationKey{endpoint, id}
+	if relation, probed := h.relations[key]; probed {
+		return relation
+	}
+	relation := &Relation{ID: id, Endpoint: endpoint, RemoteApp: remoteApp, hook: h}
+	if event := h.Event.Relation; event != nil && event.ID == id {
+		relation.RemoteApp = cmp.Or(remoteApp, event.RemoteApp)
+	}
+	if !relation.probe(ctx) {
+		relation = nil
+	}
+	h.relations[key] = relation
+	return relation
+}
+
+// endsRelation reports whether id is the event's relation, and over for this unit.
+func (h *Hook) endsRelation(endpoint string, id RelationID, listed []RelationID) bool {
 	event := h.Event.Relation
-	if event == nil || event.Endpoint != endpoint {
+	if event == nil || event.Endpoint != endpoint || event.ID != id {
 		return false
 	}
 	// Later releases stop listing a dying relation in its last departed hook.
@@ -111,8 +132,11 @@ func (h *Hook) endsRelation(endpoint string, listed []RelationID) bool {
 }
 
 func (h *Hook) flushRelations(ctx context.Context) error {
-	for _, name := range slices.Sorted(maps.Keys(h.endpoints)) {
-		for _, relation := range h.endpoints[name].live {
+	keys := slices.SortedFunc(maps.Keys(h.relations), func(a, b relationKey) int {
+		return cmp.Or(cmp.Compare(a.endpoint, b.endpoint), cmp.Compare(a.id, b.id))
+	})
+	for _, key := range keys {
+		if relation := h.relations[key]; relation != nil {
 			if err := relation.flush(ctx); err != nil {
 				return err
 			}

@@ -2,9 +2,6 @@ package juju
 
 import (
 	"context"
-	"encoding/json"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 
@@ -22,27 +19,20 @@ type revision struct {
 // revision twice fails the hook for good, yet secret-remove can come twice and
 // no tool says whether a revision exists.
 //
-// It is a file because it must outlive a failed commit, which unit state does
-// not. It is only a hint: losing it costs one unpruned revision or one retry.
+// It is a [hint] because it must outlive a failed commit. Losing it costs one
+// unpruned revision or one retry.
 type revisionLog struct {
 	Owed  []revision `json:"owed"`
 	Tried []revision `json:"tried"`
 }
 
-const (
-	revisionLogName = ".secret-revisions-v1.json"
-	maxTried        = 64
-)
+const maxTried = 64
 
 // pruneRevisions removes the revisions that Juju has said nobody tracks.
 func (h *Hook) pruneRevisions(ctx context.Context) error {
-	path := filepath.Join(h.Getenv("JUJU_CHARM_DIR"), revisionLogName)
-	var log revisionLog
-	if data, err := os.ReadFile(path); err == nil {
-		_ = json.Unmarshal(data, &log) // a damaged hint is no hint
-		// To secret-remove, revision 0 is the whole secret.
-		log.Owed = slices.DeleteFunc(log.Owed, func(r revision) bool { return r.Number < 1 })
-	}
+	log, _ := readHint[revisionLog](h, revisionsHint)
+	// To secret-remove, revision 0 is the whole secret.
+	log.Owed = slices.DeleteFunc(log.Owed, func(r revision) bool { return r.Number < 1 })
 	if event := h.Event.Secret; h.Event.Kind == SecretRemove && event.Revision > 0 {
 		obsolete := revision{h.secretURI(event.ID), event.Revision}
 		if !slices.Contains(log.Tried, obsolete) && !slices.Contains(log.Owed, obsolete) {
@@ -71,8 +61,7 @@ func (h *Hook) pruneRevisions(ctx context.Context) error {
 		}
 	}
 	tried := slices.Concat(log.Tried, now)
-	data, _ := json.Marshal(revisionLog{Owed: later, Tried: tried[max(0, len(tried)-maxTried):]}) // cannot fail
-	if err := os.WriteFile(path, data, 0o600); err != nil {
+	if err := h.writeHint(revisionsHint, revisionLog{Owed: later, Tried: tried[max(0, len(tried)-maxTried):]}); err != nil {
 		h.Log.WarnContext(ctx, "cannot record pruned secret revisions", "error", err)
 	}
 	return nil

@@ -34,6 +34,7 @@ func Run(ctx context.Context, agent Agent, charm Charm) error {
 	if err != nil {
 		return err
 	}
+	h.takeHandover()
 	for _, step := range []func(context.Context) error{
 		h.noteLifecycle,
 		func(ctx context.Context) error { return charm(ctx, h) },
@@ -41,7 +42,8 @@ func Run(ctx context.Context, agent Agent, charm Charm) error {
 		h.flushState,
 		h.setAlarm,
 		h.setStatus,
-		h.pruneRevisions, // last, because a hook that fails after it does not try again
+		h.pruneRevisions, // late, because a hook that fails after it does not try again
+		h.handOver,
 	} {
 		if err := h.conclude(ctx, step(ctx)); err != nil {
 			return err

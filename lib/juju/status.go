@@ -115,7 +115,7 @@ func (h *Hook) setStatus(ctx context.Context) error {
 	// Juju sets its own status around teardown, and an action that reports
 	// nothing has learned nothing that would justify "active".
 	silent := []EventKind{Stop, Remove, ActionRun}
-	if len(h.unitStatus) > 0 || !slices.Contains(silent, h.Event.Kind) {
+	if len(h.unitStatus) > 0 || !slices.Contains(silent, h.Event.Kind) && !h.skipped() {
 		unit := h.unitStatus.worst()
 		if err := h.do(ctx, "set the unit's status", "status-set", "--", string(unit.Level), unit.Message); err != nil {
 			return err

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"crypto/x509"
+	"maps"
+	"slices"
 
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
@@ -66,6 +68,7 @@ type Inbox struct {
 
 	provider Provider
 	hook     *juju.Hook
+	scope    *juju.Scope // nil after Read
 	desks    []*desk
 	// unread is the first read from Juju that failed.
 	unread error
@@ -75,11 +78,36 @@ type Inbox struct {
 // relation. On a follower the inbox is empty. A relation or unit that cannot be
 // read holds up no other and loses nothing; [Inbox.Publish] returns that error.
 func (p Provider) Read(ctx context.Context, h *juju.Hook) (*Inbox, error) {
+	return p.read(ctx, h, h.Relations)
+}
+
+// ReadIn is [Provider.Read] for the relations that scope covers. Problems still
+// tells of them all. The scope is then idle if its relation asks for what it
+// asked before, and unfinished if anything could not be read.
+func (p Provider) ReadIn(ctx context.Context, scope *juju.Scope) (*Inbox, error) {
+	inbox, err := p.read(ctx, scope.Hook(), scope.Relations)
+	inbox.scope = scope
+	if err != nil || inbox.unread != nil {
+		scope.Unfinished()
+	}
+	covered := map[juju.RelationID]deskSummary{}
+	for _, d := range inbox.desks {
+		covered[d.relation.ID] = d.summary()
+	}
+	all := juju.Summaries(scope, "tlscerts."+p.Endpoint, covered)
+	inbox.Problems = nil
+	for _, id := range slices.Sorted(maps.Keys(all)) {
+		inbox.Problems = append(inbox.Problems, all[id].Problems...)
+	}
+	return inbox, err
+}
+
+func (p Provider) read(ctx context.Context, h *juju.Hook, list func(context.Context, string) ([]*juju.Relation, error)) (*Inbox, error) {
 	inbox := &Inbox{provider: p, hook: h}
 	if leader, err := h.IsLeader(ctx); err != nil || !leader {
 		return inbox, err
 	}
-	relations, err := h.Relations(ctx, p.Endpoint)
+	relations, err := list(ctx, p.Endpoint)
 	if err != nil {
 		return inbox, err
 	}
@@ -98,7 +126,8 @@ func (p Provider) Read(ctx context.Context, h *juju.Hook) (*Inbox, error) {
 
 // Complete reports whether Orders holds all that is wanted on a relation,
 // which is nothing if it has ended. Only then may the charm delete what it
-// keeps for that relation's other requests.
+// keeps for that relation's other requests. It is false for a relation that is
+// out of scope.
 func (in *Inbox) Complete(ctx context.Context, relation juju.RelationID) (bool, error) {
 	if leader, err := in.hook.IsLeader(ctx); err != nil || !leader {
 		return false, err
@@ -107,6 +136,9 @@ func (in *Inbox) Complete(ctx context.Context, relation juju.RelationID) (bool, 
 		if d.relation.ID == relation {
 			return d.complete(ctx, in.hook)
 		}
+	}
+	if in.scope != nil && !in.scope.Covers(relation) {
+		return false, nil
 	}
 	return in.hook.RelationEnded(ctx, in.provider.Endpoint, relation)
 }

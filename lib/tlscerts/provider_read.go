@@ -3,6 +3,7 @@ package tlscerts
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
@@ -159,6 +160,22 @@ func (d *desk) hold(texts []string, published publishedAnswers) {
 		order.Held, order.CA = true, len(order.Chain) > 0 && order.Chain.Leaf().IsCA
 		d.add(order)
 	}
+}
+
+// deskSummary is what a narrow hook knows of a relation that it does not read.
+type deskSummary struct {
+	// Requests is a digest of all that is asked for.
+	Requests []byte        `json:"requests"`
+	Problems []juju.Status `json:"problems,omitempty"`
+}
+
+func (d *desk) summary() deskSummary {
+	digest := sha256.New()
+	for _, order := range d.orders {
+		_, _ = fmt.Fprintln(digest, order.CA, order.Held, order.echoes) // a hash takes every write
+	}
+	_, _ = fmt.Fprintln(digest, d.spoken, d.rejected)
+	return deskSummary{digest.Sum(nil), d.problems}
 }
 
 // complete reports whether a request that is not on the desk was withdrawn.
