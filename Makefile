@@ -18,7 +18,7 @@ SAY     := @printf '==> %s\n'
 HOOKS     ?= 100000
 TESTFLAGS ?=
 
-.PHONY: help demo test soak bench lint pack publish integration clean
+.PHONY: help demo playground test soak bench lint pack publish integration clean
 .PHONY: build demo-parts charms charmpack
 
 help: ## List the targets
@@ -28,6 +28,12 @@ demo: demo-parts ## Deploy, relate, serve HTTPS and remove the relation, on this
 	$(SAY) 'Building the demo'
 	@go -C tests build -o "$(BIN)/demo" ./demo
 	@exec "$(BIN)/demo"
+
+playground: demo-parts ## Open a shell in which juju, kubectl and curl reach the demo's servers
+	@scripts/tools curl jq
+	$(SAY) 'Building the playground'
+	@go -C tests build -o "$(BIN)/playground" ./playground
+	@exec "$(BIN)/playground"
 
 test: build ## Run every test
 	$(SAY) 'Testing the library, the charms and the commands'
@@ -75,7 +81,7 @@ clean: ## Remove .build/ and dist/
 	rm -rf .build dist
 
 build: demo-parts ## Set up all that the tests need, without running them
-	@scripts/tools keytool openssl
+	@scripts/tools keytool openssl curl jq
 	$(SAY) 'Building pebble'
 	@test -x "$(BIN)/pebble" || GOBIN="$(BIN)" go install $(PEBBLE)/cmd/pebble@$$(go list -m -f '{{.Version}}' $(PEBBLE))
 	$(SAY) "Building cert-manager's controllers (minutes, the first time)"

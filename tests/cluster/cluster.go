@@ -123,9 +123,13 @@ func (c *Cluster) serve(program string, args ...string) (*rig.Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	cmd := exec.Command(path, args...)
+	return c.serveCommand(exec.Command(path, args...))
+}
+
+// serveCommand is serve for a command that the caller has prepared.
+func (c *Cluster) serveCommand(cmd *exec.Cmd) (*rig.Process, error) {
 	cmd.Dir = c.scratch.Dir
-	cmd.Env = []string{"KUBECONFIG=" + c.Kubeconfig, "HOME=" + c.scratch.Dir}
+	cmd.Env = append(cmd.Env, "KUBECONFIG="+c.Kubeconfig, "HOME="+c.scratch.Dir)
 	process, err := rig.Start(cmd, c.scratch.Dir)
 	if err != nil {
 		return nil, err

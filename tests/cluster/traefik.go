@@ -31,20 +31,29 @@ func (c *Cluster) StartTraefik(ctx context.Context, namespace string) (*Traefik,
 	if err := c.Apply(ctx, gatewayClass); err != nil {
 		return nil, err
 	}
-	process, err := c.serve("traefik",
-		"--global.checkNewVersion=false", "--global.sendAnonymousUsage=false",
-		"--entryPoints.http.address="+rig.Address(ports[0]),
-		"--entryPoints.https.address="+rig.Address(ports[1]),
-		"--entryPoints.traefik.address="+rig.Address(ports[2]), "--ping",
-		"--providers.providersThrottleDuration=100ms",
-		"--providers.kubernetesGateway.namespaces="+namespace,
-		"--providers.kubernetesGateway.statusAddress.ip="+rig.Loopback,
-		"--log.level=INFO", "--log.noColor")
+	process, err := c.serve("traefik", traefikFlags(ports[0], ports[1], ports[2], namespace)...)
 	if err != nil {
 		return nil, err
 	}
 	traefik := &Traefik{Process: process, HTTPPort: ports[0], HTTPSPort: ports[1]}
 	return traefik, process.Await(ctx, answers("http://"+rig.Address(ports[2])+"/ping"))
+}
+
+// traefikFlags configures a Traefik for the namespaces, or with none for all.
+func traefikFlags(httpPort, httpsPort, pingPort int, namespaces ...string) []string {
+	flags := []string{
+		"--global.checkNewVersion=false", "--global.sendAnonymousUsage=false",
+		"--entryPoints.http.address=" + rig.Address(httpPort),
+		"--entryPoints.https.address=" + rig.Address(httpsPort),
+		"--entryPoints.traefik.address=" + rig.Address(pingPort), "--ping",
+		"--providers.providersThrottleDuration=100ms",
+		"--providers.kubernetesGateway.statusAddress.ip=" + rig.Loopback,
+		"--log.level=INFO", "--log.noColor",
+	}
+	for _, namespace := range namespaces {
+		flags = append(flags, "--providers.kubernetesGateway.namespaces="+namespace)
+	}
+	return flags
 }
 
 // CharmConfig returns the options, as key=value, that point gateway-tls at

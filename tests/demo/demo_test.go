@@ -2,12 +2,8 @@ package main
 
 import (
 	"bufio"
-	"bytes"
-	"context"
-	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -16,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gateway-tls/gateway-tls/tests/playground/stage/stagetest"
 	"github.com/gateway-tls/gateway-tls/tests/rig"
 	"github.com/gateway-tls/gateway-tls/tests/rig/need"
 )
@@ -32,18 +29,18 @@ func TestMain(m *testing.M) {
 func TestTheDemoTellsItsStoryThroughTraefik(t *testing.T) {
 	t.Parallel()
 	need.Program(t, "traefik")
-	demo := newDemo(t)
+	demo := stagetest.Self(t, "demo")
 	out, err := demo.CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	assert.Regexp(t, `(?s)GET http://\S+ → 200 .*GET https://\S+ → 200 .*GET http://\S+ → 302 https:.*`+
 		`\$ juju remove-relation.*GET http://\S+ → 200 .*The Secret is gone.*GET https://\S+ → 200 .*The key is new`, string(out))
-	demo.awaitNothingLeft(t)
+	demo.AwaitNothingLeft(t)
 }
 
 func TestWithoutTraefikTheDemoSaysSoAndChecksTheSecret(t *testing.T) {
 	t.Parallel()
-	demo := newDemo(t)
-	demo.hideTraefik(t)
+	demo := stagetest.Self(t, "demo")
+	hideTraefik(t, demo)
 	out, err := demo.CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	assert.Regexp(t, `(?s)Traefik is not on this machine.*Verified against that CA.*The key is new`, string(out))
@@ -54,43 +51,26 @@ func TestTheDemoLeavesNothingBehindWhenItIsStopped(t *testing.T) {
 	t.Parallel()
 	for signal, ending := range map[syscall.Signal]string{syscall.SIGINT: "exit status 130", syscall.SIGKILL: "signal: killed"} {
 		t.Run(signal.String(), func(t *testing.T) {
-			demo := newDemo(t)
+			demo := stagetest.Self(t, "demo")
 			stdout, err := demo.StdoutPipe()
 			require.NoError(t, err)
 			require.NoError(t, demo.Start())
 			for lines := bufio.NewScanner(stdout); !strings.Contains(lines.Text(), "juju integrate"); {
 				require.True(t, lines.Scan(), "the demo ended early")
 			}
-			require.Subset(t, demo.processes(), []string{"etcd", "kube-apiserver", "minijuju"})
+			require.Subset(t, demo.Processes(), []string{"etcd", "kube-apiserver", "minijuju"})
 
 			// To the whole group, as a terminal sends it.
 			require.NoError(t, syscall.Kill(-demo.Process.Pid, signal))
 			_, _ = io.Copy(io.Discard, stdout)
 			require.EqualError(t, demo.Wait(), ending)
-			demo.awaitNothingLeft(t)
+			demo.AwaitNothingLeft(t)
 		})
 	}
 }
 
-// demo is the demo with a temporary directory of its own, by which its
-// processes can be told from all others.
-type demo struct {
-	*exec.Cmd
-	tmp string
-}
-
-func newDemo(t *testing.T) demo {
-	self, err := os.Executable()
-	require.NoError(t, err)
-	d := demo{Cmd: exec.CommandContext(t.Context(), self), tmp: t.TempDir()}
-	d.Args[0] = "demo"
-	d.Env = append(os.Environ(), "TMPDIR="+d.tmp)
-	d.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
-	return d
-}
-
 // hideTraefik moves the demo to a checkout and a PATH that have all but Traefik.
-func (d demo) hideTraefik(t *testing.T) {
+func hideTraefik(t *testing.T, d stagetest.Program) {
 	root, err := rig.Root()
 	require.NoError(t, err)
 	d.Dir = t.TempDir()
@@ -103,30 +83,4 @@ func (d demo) hideTraefik(t *testing.T) {
 		require.NoError(t, os.Symlink(need.Program(t, name), filepath.Join(bin, name)))
 	}
 	d.Env = append(d.Env, "PATH="+bin)
-}
-
-// processes returns the names of the live processes that know the demo's
-// temporary directory.
-func (d demo) processes() []string {
-	var names []string
-	dirs, _ := filepath.Glob("/proc/[0-9]*")
-	for _, dir := range dirs {
-		cwd, _ := os.Readlink(dir + "/cwd")
-		args, _ := os.ReadFile(dir + "/cmdline")
-		if strings.HasPrefix(cwd, d.tmp) || bytes.Contains(args, []byte(d.tmp)) {
-			name, _ := os.ReadFile(dir + "/comm")
-			names = append(names, strings.TrimSpace(string(name)))
-		}
-	}
-	return names
-}
-
-func (d demo) awaitNothingLeft(t *testing.T) {
-	assert.NoError(t, rig.Eventually(t.Context(), func(context.Context) error {
-		files, err := os.ReadDir(d.tmp)
-		if running := d.processes(); len(running)+len(files) > 0 {
-			return fmt.Errorf("left behind: processes %v, files %v", running, files)
-		}
-		return err
-	}))
 }

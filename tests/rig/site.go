@@ -15,7 +15,7 @@ import (
 )
 
 // Site is a host name behind a gateway. The name is never looked up: every
-// connection goes to Address.
+// connection goes to Address, and ports 80 and 443 stand for the site's own.
 type Site struct {
 	Host, Address       string
 	HTTPPort, HTTPSPort int
@@ -64,6 +64,12 @@ func (s Site) Fetch(ctx context.Context, url string, caPEM []byte) (Page, error)
 			_, port, err := net.SplitHostPort(address)
 			if err != nil {
 				return nil, err
+			}
+			switch port {
+			case "80":
+				port = strconv.Itoa(s.HTTPPort)
+			case "443":
+				port = strconv.Itoa(s.HTTPSPort)
 			}
 			return new(net.Dialer).DialContext(ctx, network, net.JoinHostPort(s.Address, port))
 		},
