@@ -51,6 +51,9 @@ type Client struct {
 	rest    *rest.RESTClient
 	// outage is the failure that ended this hook's calls.
 	outage error
+	// writeFailed is whether retries have failed to get a write past an internal
+	// error. Later writes that meet one give up at once, to keep the hook short.
+	writeFailed bool
 	// versions holds, by group, the version that the cluster last served.
 	versions map[string]string
 	// seen holds what this hook has read or written; nil for an absent object.
@@ -93,6 +96,8 @@ type call struct {
 	// request builds the request for one version of the kind.
 	request func(version string) *rest.Request
 }
+
+func (op call) changes() bool { return op.verb == "write" || op.verb == "delete" }
 
 // checkNames refuses a name that would change what the request means: without
 // one, it is about every object of the kind.
@@ -140,7 +145,7 @@ func (c *Client) try(ctx context.Context, op call, version string) ([]byte, erro
 		location = []string{"/api", version}
 	}
 	for tries, pause := 1, firstPause; ; tries, pause = tries+1, 2*pause {
-		if op.verb == "write" || op.verb == "delete" {
+		if op.changes() {
 			if err := c.mayWrite(ctx); err != nil {
 				return nil, refusal{err}
 			}
@@ -155,7 +160,11 @@ func (c *Client) try(ctx context.Context, op call, version string) ([]byte, erro
 		if err == nil {
 			return result.Raw()
 		}
-		if !transient(err) || tries == maxTries || ctx.Err() != nil || c.hook.Sleep(ctx, pause) != nil {
+		hopeless := c.writeFailed && op.changes() && internalError(err)
+		if !transient(err) || hopeless || tries == maxTries || ctx.Err() != nil {
+			return nil, err
+		}
+		if interrupted := c.hook.Sleep(ctx, pause); interrupted != nil {
 			return nil, err
 		}
 	}

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"net/http"
 	"strings"
 
 	"github.com/juju/errors"
@@ -41,6 +42,20 @@ func transient(err error) bool {
 	return !ok || status.ErrStatus.Code >= 500 || apierrors.IsTooManyRequests(err) || apierrors.IsUnauthorized(err)
 }
 
+// internalError is whether the server is up, and answered that it failed.
+func internalError(err error) bool {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	return ok && status.ErrStatus.Code == http.StatusInternalServerError
+}
+
+func failing(what string, err error) juju.Status {
+	return juju.Waiting("Kubernetes is failing (%s: %v); will try again", what, err)
+}
+
+// Outage returns the failure after which this hook makes no more calls, or nil.
+// A write or a delete that is answered with an internal error is not one.
+func (c *Client) Outage() error { return c.outage }
+
 // explain words a failed call for the operator.
 func (c *Client) explain(op call, err error) error {
 	if early, ok := errors.AsType[refusal](err); ok {
@@ -53,8 +68,13 @@ func (c *Client) explain(op call, err error) error {
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
 		return c.stop(juju.Waiting("Kubernetes did not answer within %s (%s); will try again", c.options.Timeout, what))
+	case op.changes() && internalError(err):
+		// A webhook that is down fails only the objects that it is asked about.
+		c.writeFailed = true
+		c.Poll()
+		return errors.WithType(failing(what, err), errors.Timeout)
 	case transient(err):
-		return c.stop(juju.Waiting("Kubernetes is failing (%s: %v); will try again", what, err))
+		return c.stop(failing(what, err))
 	case apierrors.IsConflict(err):
 		c.Poll()
 		return juju.Waiting("cannot %s, which changed meanwhile; will try again", what)

@@ -42,7 +42,8 @@ type Object struct {
 	Kind Kind
 	metav1.ObjectMeta
 
-	body json.RawMessage
+	body      json.RawMessage
+	exclusive []exclusiveField
 }
 
 // New makes an object to apply. content is a struct that encodes as the

@@ -16,10 +16,11 @@ import (
 // Ownership has labels of its own, because Juju's admission webhook and other
 // tools write the app.kubernetes.io ones.
 const (
-	appLabel         = "gateway-tls.github.io/app"
-	modelLabel       = "gateway-tls.github.io/model"
-	formatAnnotation = "gateway-tls.github.io/format"
-	digestAnnotation = "gateway-tls.github.io/digest"
+	keyPrefix        = "gateway-tls.github.io/"
+	appLabel         = keyPrefix + "app"
+	modelLabel       = keyPrefix + "model"
+	formatAnnotation = keyPrefix + "format"
+	digestAnnotation = keyPrefix + "digest"
 
 	format = "1"
 )

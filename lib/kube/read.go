@@ -6,6 +6,7 @@ import (
 
 	"github.com/juju/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/rest"
 
 	"github.com/gateway-tls/gateway-tls/lib/juju"
@@ -33,10 +34,24 @@ func (c *Client) List(ctx context.Context, kind Kind, namespace string) ([]Objec
 // ListAll is [Client.List] for every owner's objects. It refuses Secrets, of
 // which a cluster can hold more than a charm has memory for.
 func (c *Client) ListAll(ctx context.Context, kind Kind, namespace string) ([]Object, error) {
+	return c.ListMatching(ctx, kind, namespace, nil)
+}
+
+// ListMatching is [Client.ListAll] for the objects that have all of some labels.
+func (c *Client) ListMatching(ctx context.Context, kind Kind, namespace string, with labels.Set) ([]Object, error) {
 	if kind.fullName() == "secrets" {
 		return nil, errors.NotValidf("listing everyone's Secrets")
 	}
-	return c.list(ctx, kind, namespace, "")
+	return c.list(ctx, kind, namespace, with.String())
+}
+
+// Seen returns an object as this hook last read, wrote or deleted it, and makes
+// no request. It gives false for one that was absent or has not been read.
+func (c *Client) Seen(ref Ref) (Object, bool) {
+	if object := c.seen[ref]; object != nil {
+		return *object, true
+	}
+	return Object{}, false
 }
 
 func (c *Client) list(ctx context.Context, kind Kind, namespace, selector string) ([]Object, error) {

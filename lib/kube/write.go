@@ -26,8 +26,9 @@ func (c *Client) Check(ctx context.Context, want Object) error {
 
 // Apply makes the cluster's object match want, by server-side apply, and
 // returns it. If this hook has already read the object and it matches, Apply
-// makes no request. Fields that others have added are left as they are. An
-// object that someone else manages gives AlreadyExists.
+// makes no request. Fields that others have added are left as they are, unless
+// want is [Object.Exclusive] there. An object that someone else manages gives
+// AlreadyExists.
 //
 // Of want's metadata only the names, labels and annotations are applied.
 func (c *Client) Apply(ctx context.Context, want Object) (Object, error) {
@@ -47,7 +48,19 @@ func (c *Client) Apply(ctx context.Context, want Object) (Object, error) {
 		return Object{}, err
 	}
 	c.hook.Log.InfoContext(ctx, "applied "+want.String())
-	return c.receive(want.Kind, body)
+	applied, err := c.receive(want.Kind, body)
+	if err != nil {
+		return Object{}, err
+	}
+	return c.removeSurplus(ctx, applied, want)
+}
+
+// Holds reports whether the object, as this hook last read or wrote it, matches
+// want. After [Client.Apply] it is false only if the server changed what it was
+// sent, as a mutating webhook does. It makes no request.
+func (c *Client) Holds(want Object) bool {
+	patch, err := c.difference(c.seen[want.Ref()], want)
+	return err == nil && patch == nil
 }
 
 // patchFor returns what to apply, or nil if the cluster's object matches.
@@ -56,6 +69,11 @@ func (c *Client) patchFor(ctx context.Context, want Object) (document, error) {
 	if err != nil {
 		return nil, err
 	}
+	return c.difference(live, want)
+}
+
+// difference is [Client.patchFor] for a known object. live is nil if it is absent.
+func (c *Client) difference(live *Object, want Object) (document, error) {
 	var fields, liveFields document
 	if err := want.Decode(&fields); err != nil {
 		return nil, err
@@ -68,7 +86,7 @@ func (c *Client) patchFor(ctx context.Context, want Object) (document, error) {
 	})
 	meta := c.stamp(want, fields)
 	if live != nil && live.Decode(&liveFields) == nil && liveFields.holds(fields, want.Kind.NamedLists) &&
-		includes(live.Labels, meta.Labels) && includes(live.Annotations, meta.Annotations) {
+		includes(live.Labels, meta.Labels) && includes(live.Annotations, meta.Annotations) && len(surplus(*live, want)) == 0 {
 		return nil, nil
 	}
 	meta.Labels = labels.Merge(c.courtesyLabels(), meta.Labels)
@@ -119,7 +137,8 @@ func (c *Client) stamp(want Object, fields document) metav1.ObjectMeta {
 }
 
 // Delete removes an object that this hook has read and this application
-// manages. One that is already gone, or going, is no error.
+// manages. One that is already gone, or going, is no error. A finalizer can
+// keep it in the cluster; [Client.Seen] then still returns it.
 func (c *Client) Delete(ctx context.Context, object Object) error {
 	if err := c.checkOwn(object); err != nil {
 		return err
@@ -129,7 +148,7 @@ func (c *Client) Delete(ctx context.Context, object Object) error {
 	}
 	// The UID guards against someone else's new object of the same name.
 	options, _ := json.Marshal(metav1.NewPreconditionDeleteOptions(string(object.UID))) // cannot fail
-	_, err := c.send(ctx, call{"delete", object.Kind, object.Namespace, object.Name, func(string) *rest.Request {
+	body, err := c.send(ctx, call{"delete", object.Kind, object.Namespace, object.Name, func(string) *rest.Request {
 		return c.rest.Delete().SetHeader("Content-Type", "application/json").Body(options)
 	}})
 	if err != nil && !errors.Is(err, errors.NotFound) {
@@ -137,5 +156,9 @@ func (c *Client) Delete(ctx context.Context, object Object) error {
 	}
 	c.hook.Log.InfoContext(ctx, "deleted "+object.String())
 	c.seen[object.Ref()] = nil
+	var answer metav1.PartialObjectMetadata
+	if json.Unmarshal(body, &answer) == nil && answer.DeletionTimestamp != nil && len(answer.Finalizers) > 0 {
+		c.seen[object.Ref()] = &Object{Kind: object.Kind, ObjectMeta: answer.ObjectMeta, body: body}
+	}
 	return nil
 }

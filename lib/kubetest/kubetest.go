@@ -62,6 +62,7 @@ const (
 	Failing         // 500
 	Timeout         // the deadline passes, with nothing done
 	LostReply       // the deadline passes, with the request carried out
+	Refused         // as a quota or an admission policy refuses
 )
 
 // New returns a server with Secrets, Services and the given kinds.
@@ -124,7 +125,8 @@ func (s *Server) Get(ref kube.Ref, into any) bool {
 }
 
 // Put stores the top-level fields of content, as someone other than the charm:
-// it creates the object, or replaces just those fields, such as its status.
+// it creates the object, or replaces just those fields, such as its status. An
+// object that is being deleted goes once it is left without a finalizer.
 func (s *Server) Put(ref kube.Ref, content any) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -137,11 +139,17 @@ func (s *Server) Put(ref kube.Ref, content any) {
 	if meta, _ := fields["metadata"].(map[string]any); len(meta) == 0 {
 		delete(fields, "metadata")
 	}
+	held := len(object.GetFinalizers()) > 0 && object.GetDeletionTimestamp() != nil
 	maps.Copy(object.Object, fields)
+	if held && len(object.GetFinalizers()) == 0 {
+		delete(s.objects, ref)
+		return
+	}
 	s.store(ref, object)
 }
 
-// Delete removes an object, as someone other than the charm.
+// Delete removes an object, as someone other than the charm, whatever its
+// finalizers. They do hold up a charm's request to delete it.
 func (s *Server) Delete(ref kube.Ref) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

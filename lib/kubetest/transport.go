@@ -37,6 +37,8 @@ func (t transport) RoundTrip(r *http.Request) (*http.Response, error) {
 		return nil, context.DeadlineExceeded
 	case fault == Forbidden:
 		return failure(apierrors.NewForbidden(resource, request.Name, errors.New("the account cannot do that"))), nil
+	case fault == Refused:
+		return failure(apierrors.NewForbidden(resource, request.Name, errors.New("denied by policy"))), nil
 	case fault == Failing:
 		return failure(apierrors.NewInternalError(errors.New("etcdserver: request timed out"))), nil
 	case request.Kind == "":
@@ -96,6 +98,10 @@ func (s *Server) handle(request Request, r *http.Request) (any, *apierrors.Statu
 		if exists && old.Object["status"] != nil {
 			object.Object["status"] = old.Object["status"]
 		}
+		if exists {
+			object.SetFinalizers(old.GetFinalizers())
+			object.SetDeletionTimestamp(old.GetDeletionTimestamp())
+		}
 		object.SetManagedFields([]metav1.ManagedFieldsEntry{{Manager: r.URL.Query().Get("fieldManager")}})
 		if !request.DryRun {
 			s.store(request.Ref, object)
@@ -103,6 +109,8 @@ func (s *Server) handle(request Request, r *http.Request) (any, *apierrors.Statu
 		return object.Object, nil
 	case !exists:
 		return nil, apierrors.NewNotFound(schema.GroupResource{Group: request.Group, Resource: request.Kind}, request.Name)
+	case request.Method == http.MethodDelete && len(old.GetFinalizers()) > 0:
+		old.SetDeletionTimestamp(new(metav1.Unix(1, 0))) // the server has no clock
 	case request.Method == http.MethodDelete:
 		delete(s.objects, request.Ref)
 	}
