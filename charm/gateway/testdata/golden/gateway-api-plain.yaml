@@ -1,0 +1,99 @@
+# active: serving plain HTTP; for HTTPS integrate a certificate provider or set tls-secret-id
+apiVersion: gateway.networking.k8s.io/v1
+kind: Gateway
+metadata:
+  name: istio-gateway
+  namespace: kubeflow
+  labels:
+    app.kubernetes.io/instance: gateway-tls-kubeflow
+    app.kubernetes.io/managed-by: gateway-tls
+    gateway-tls.github.io/app: gateway-tls
+    gateway-tls.github.io/model: kubeflow
+  annotations:
+    gateway-tls.github.io/format: "1"
+    gateway-tls.github.io/layout: '{"kind":"gateway-api","name":"istio-gateway","namespace":"kubeflow","podNamespace":"kubeflow","service":"","class":"traefik","httpPort":80,"httpsPort":443,"redirect":true,"requireTLS":false,"requireAuth":false}'
+spec:
+  gatewayClassName: traefik
+  listeners:
+    - allowedRoutes:
+        namespaces:
+          from: All
+      name: http
+      port: 80
+      protocol: HTTP
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata:
+  name: gateway-tls-notebook-2
+  namespace: kubeflow
+  labels:
+    app.kubernetes.io/instance: gateway-tls-kubeflow
+    app.kubernetes.io/managed-by: gateway-tls
+    gateway-tls.github.io/app: gateway-tls
+    gateway-tls.github.io/model: kubeflow
+  annotations:
+    gateway-tls.github.io/format: "1"
+    gateway-tls.github.io/source: ingress:2
+spec:
+  parentRefs:
+    - group: gateway.networking.k8s.io
+      kind: Gateway
+      name: istio-gateway
+      namespace: kubeflow
+      sectionName: http
+  rules:
+    - backendRefs:
+        - group: ""
+          kind: Service
+          name: notebook
+          port: 8888
+          weight: 1
+      filters:
+        - type: URLRewrite
+          urlRewrite:
+            path:
+              replacePrefixMatch: /
+              type: ReplacePrefixMatch
+      matches:
+        - path:
+            type: PathPrefix
+            value: /notebook/
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata:
+  name: kubeflow-gateway-tls-web-1
+  namespace: shop
+  labels:
+    app.kubernetes.io/instance: gateway-tls-kubeflow
+    app.kubernetes.io/managed-by: gateway-tls
+    gateway-tls.github.io/app: gateway-tls
+    gateway-tls.github.io/model: kubeflow
+  annotations:
+    gateway-tls.github.io/format: "1"
+    gateway-tls.github.io/source: ingress:1
+spec:
+  parentRefs:
+    - group: gateway.networking.k8s.io
+      kind: Gateway
+      name: istio-gateway
+      namespace: kubeflow
+      sectionName: http
+  rules:
+    - backendRefs:
+        - group: ""
+          kind: Service
+          name: web
+          port: 8080
+          weight: 1
+      filters:
+        - type: URLRewrite
+          urlRewrite:
+            path:
+              replacePrefixMatch: /
+              type: ReplacePrefixMatch
+      matches:
+        - path:
+            type: PathPrefix
+            value: /shop-web
