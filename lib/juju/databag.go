@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"reflect"
 
 	"github.com/juju/errors"
 )
@@ -15,6 +16,14 @@ type Databag map[string]string
 // EncodeDatabag makes a databag from a struct in the usual form of a relation
 // interface: one key for each field, named by its json tag and holding its JSON.
 // A field that encodes as null deletes its key.
+//
+// Many interfaces hold bare text instead. A databag tag says which a field is:
+//
+//	Password string   `json:"password" databag:"plain"` // hunter2
+//	Host     string   `json:"host" databag:"json"`      // "db.example"
+//	Paths    []string `json:"paths"`                    // ["/"]
+//
+// A plain field is a string, a boolean, a number, or a type that marshals as text.
 func EncodeDatabag(value any) (Databag, error) {
 	encoded, err := plainJSON(value)
 	if err != nil {
@@ -24,11 +33,13 @@ func EncodeDatabag(value any) (Databag, error) {
 	if json.Unmarshal(encoded, &fields) != nil {
 		return nil, errors.NotValidf("databag of type %T", value)
 	}
+	forms, err := fieldForms(reflect.TypeOf(value))
+	if err != nil {
+		return nil, err
+	}
 	data := Databag{}
 	for key, field := range fields {
-		if data[key] = string(field); data[key] == "null" {
-			data[key] = ""
-		}
+		data[key] = forms[key].encode(field)
 	}
 	return data, nil
 }
@@ -36,12 +47,18 @@ func EncodeDatabag(value any) (Databag, error) {
 // Decode undoes [EncodeDatabag], filling the struct that into points to. Keys
 // without a field, such as Juju's own addresses, are ignored. If a field refuses
 // its value the others are still filled, and the error matches NotValid.
+//
+// A plain string gets its key's text, whatever that is, and a json field refuses
+// what is not JSON. A field without the tag takes JSON if the text is JSON and
+// the text otherwise, which misreads a password such as 12345678 or null.
 func (d Databag) Decode(into any) error {
+	forms, err := fieldForms(reflect.TypeOf(into))
+	if err != nil {
+		return err
+	}
 	fields := map[string]json.RawMessage{}
 	for key, value := range d {
-		if fields[key] = json.RawMessage(value); !json.Valid(fields[key]) {
-			fields[key], _ = json.Marshal(value) // plain text; cannot fail
-		}
+		fields[key] = forms[key].decode(value)
 	}
 	key, err := fill(into, fields)
 	if err != nil && key != "" {
