@@ -2,11 +2,9 @@ package ingressauth
 
 import (
 	"cmp"
-	"regexp"
-	"slices"
-	"strings"
 
 	"github.com/gateway-tls/gateway-tls/internal/field"
+	"github.com/gateway-tls/gateway-tls/lib/internal/header"
 	"github.com/gateway-tls/gateway-tls/lib/internal/sdi"
 )
 
@@ -27,13 +25,7 @@ type Service struct {
 const (
 	requestHeadersKey  = "allowed-request-headers"
 	responseHeadersKey = "allowed-response-headers"
-
-	maxHeaders    = 100
-	maxHeaderName = 256
 )
-
-// headerName is a token of RFC 9110.
-var headerName = regexp.MustCompile("^[-!#$%&'*+.^_`|~0-9A-Za-z]+$")
 
 func versions() sdi.Versions { return sdi.Versions{1} }
 
@@ -41,33 +33,9 @@ func (s Service) validate() error {
 	return cmp.Or(
 		field.Label("service", s.Name),
 		field.Port(s.Port),
-		checkHeaders(requestHeadersKey, s.RequestHeaders),
-		checkHeaders(responseHeadersKey, s.ResponseHeaders),
+		header.Check(requestHeadersKey, s.RequestHeaders),
+		header.Check(responseHeadersKey, s.ResponseHeaders),
 	)
-}
-
-func checkHeaders(key string, names []string) error {
-	if len(names) > maxHeaders {
-		return field.Invalid("%s has %d names; the limit is %d", key, len(names), maxHeaders)
-	}
-	for _, name := range names {
-		if len(name) > maxHeaderName || !headerName.MatchString(name) {
-			return field.Invalid("%s has %s, which is not an HTTP header name", key, field.Quote(name))
-		}
-	}
-	return nil
-}
-
-// tidyHeaders drops stray spaces, and names that differ only in case.
-func tidyHeaders(names []string) []string {
-	var tidy []string
-	for _, name := range names {
-		name = strings.TrimSpace(name)
-		if !slices.ContainsFunc(tidy, func(seen string) bool { return strings.EqualFold(seen, name) }) {
-			tidy = append(tidy, name)
-		}
-	}
-	return tidy
 }
 
 // decode returns a Service with no name until the requirer has sent its data.
@@ -80,7 +48,7 @@ func decode(theirs map[string]string) (Service, error) {
 	port, portErr := data.Port()
 	request, requestErr := data.List(requestHeadersKey)
 	response, responseErr := data.List(responseHeadersKey)
-	s := Service{Name: name, Port: port, RequestHeaders: tidyHeaders(request), ResponseHeaders: tidyHeaders(response)}
+	s := Service{Name: name, Port: port, RequestHeaders: header.Tidy(request), ResponseHeaders: header.Tidy(response)}
 	if err := cmp.Or(nameErr, portErr, requestErr, responseErr, s.validate()); err != nil {
 		return Service{}, err
 	}
@@ -90,7 +58,7 @@ func decode(theirs map[string]string) (Service, error) {
 // encode writes both lists even when they are empty: the schema calls them
 // optional, but istio-pilot fails without them.
 func encode(s Service) (string, error) {
-	s.RequestHeaders, s.ResponseHeaders = tidyHeaders(s.RequestHeaders), tidyHeaders(s.ResponseHeaders)
+	s.RequestHeaders, s.ResponseHeaders = header.Tidy(s.RequestHeaders), header.Tidy(s.ResponseHeaders)
 	if err := s.validate(); err != nil {
 		return "", err
 	}

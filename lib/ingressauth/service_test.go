@@ -63,7 +63,7 @@ func TestBadRequestsSayWhy(t *testing.T) {
 	t.Parallel()
 	const base = "service: a\nport: 80\nallowed-response-headers: "
 	var many strings.Builder
-	for i := range maxHeaders + 1 {
+	for i := range 101 {
 		fmt.Fprintf(&many, "\n- h%d", i)
 	}
 	for data, want := range map[string]string{
@@ -78,7 +78,7 @@ func TestBadRequestsSayWhy(t *testing.T) {
 		base + many.String():         "has 101 names; the limit is 100",
 		strings.Repeat("# x\n", 1e4): "the limit is 16384",
 
-		base + "[" + strings.Repeat("a", maxHeaderName+1) + "]": "not an HTTP header name",
+		base + "[" + strings.Repeat("a", 257) + "]": "not an HTTP header name",
 	} {
 		got := decodeRequest(withData(data))
 		assert.Equal(t, ingress.Invalid, got.State, want)

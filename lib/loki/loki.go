@@ -1,0 +1,84 @@
+// Package loki implements the requirer of the loki_push_api interface, over which
+// a charm learns where to send its workload's logs. Pebble does the sending:
+//
+//	targets, err := loki.Requirer{Endpoint: "logging"}.Targets(ctx, h)
+//	if err != nil {
+//		return err
+//	}
+//	spec.LogTargets = targets
+//
+// Call it in every hook, on every unit. It writes nothing to Juju.
+package loki
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"net/url"
+
+	"github.com/gateway-tls/gateway-tls/internal/field"
+	"github.com/gateway-tls/gateway-tls/lib/internal/topology"
+	"github.com/gateway-tls/gateway-tls/lib/juju"
+	"github.com/gateway-tls/gateway-tls/lib/workload"
+)
+
+// Requirer is the side that has the logs.
+type Requirer struct {
+	// Endpoint is the name under "requires" in the charm's metadata.
+	Endpoint string
+}
+
+// Targets returns the LogTargets of a [workload.Spec]: one for each address that
+// a related unit has given, labelled with this unit's place in Juju. Log
+// forwarding needs Juju 3.4 or later.
+//
+// With an error it still returns what the other units gave; that may be less
+// than before. Unusable data gives an error that matches errors.NotValid and is a
+// blocked [juju.Status], so the charm can simply return it.
+func (r Requirer) Targets(ctx context.Context, h *juju.Hook) (map[string]workload.LogTarget, error) {
+	relations, err := h.Relations(ctx, r.Endpoint)
+	if len(relations) == 0 {
+		return nil, err
+	}
+	targets, seen, labels := map[string]workload.LogTarget{}, map[string]bool{}, labels(topology.Of(h))
+	for _, relation := range relations {
+		units, listErr := relation.RemoteUnits(ctx)
+		err = cmp.Or(err, listErr)
+		for _, unit := range units {
+			address, readErr := receive(ctx, relation, unit)
+			err = cmp.Or(err, readErr)
+			// Units behind one ingress give one address, which should get each line once.
+			if address != "" && !seen[address] {
+				seen[address] = true
+				targets[string(unit)] = workload.LogTarget{URL: address, Labels: maps.Clone(labels)}
+			}
+		}
+	}
+	return targets, err
+}
+
+// receive returns a unit's address, which is empty until it has given one.
+func receive(ctx context.Context, relation *juju.Relation, unit juju.Unit) (string, error) {
+	theirs, err := relation.RemoteUnitData(ctx, unit)
+	if err != nil || theirs["endpoint"] == "" {
+		return "", err
+	}
+	var data struct {
+		Endpoint struct {
+			URL string `json:"url"`
+		} `json:"endpoint" databag:"json"`
+	}
+	decodeErr := theirs.Decode(&data)
+	address, parseErr := url.Parse(data.Endpoint.URL)
+	if cmp.Or(decodeErr, parseErr) != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
+		return "", field.Blocked("cannot send logs to %s: its endpoint has no http or https URL", unit)
+	}
+	return data.Endpoint.URL, nil
+}
+
+// labels are those of Python's library, on which dashboards and alerts rely.
+func labels(where topology.Topology) map[string]string {
+	labels := where.Labels()
+	maps.Copy(labels, map[string]string{"juju_unit": where.Unit, "product": "Juju", "charm": where.Charm, "job": "juju_" + where.ID()})
+	return labels
+}
