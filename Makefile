@@ -81,7 +81,7 @@ clean: ## Remove .build/ and dist/
 	rm -rf .build dist
 
 build: demo-parts ## Set up all that the tests need, without running them
-	@scripts/tools keytool openssl curl jq
+	@scripts/tools keytool openssl curl jq prometheus
 	$(SAY) 'Building pebble'
 	@test -x "$(BIN)/pebble" || GOBIN="$(BIN)" go install $(PEBBLE)/cmd/pebble@$$(go list -m -f '{{.Version}}' $(PEBBLE))
 	$(SAY) "Building cert-manager's controllers (minutes, the first time)"
