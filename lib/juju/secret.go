@@ -43,8 +43,9 @@ func (l SecretLabel) args() []string { return []string{"--label=" + string(l)} }
 func (l SecretLabel) key() string    { return "label " + string(l) }
 
 // SecretContent is a secret's text values. A key has three or more lower-case
-// letters, digits and single hyphens. Juju 3.4 may allow a value only 6 KiB,
-// and all of them 48 KiB. Printing or logging it shows the keys alone.
+// letters, digits and single hyphens. Juju 3.4.0 allows a value only 3,840 bytes,
+// and releases before 3.6.9 allow it 6 KiB and all of them 48 KiB.
+// Printing or logging it shows the keys alone.
 type SecretContent map[string]string
 
 // String lists the keys and leaves out the values.
@@ -128,8 +129,8 @@ func newSecretCache() secretCache {
 
 // Secret returns a secret's latest content, with this hook's changes, and
 // tracks that revision from now on. The error matches NotFound if there is no
-// such secret, and Forbidden if it has not been granted; any other error says
-// nothing about whether it exists.
+// such secret, Forbidden if it has not been granted, and [ErrSecretLost] if it
+// exists without content; any other error says nothing about whether it exists.
 func (h *Hook) Secret(ctx context.Context, ref SecretRef) (SecretContent, error) {
 	return h.secret(ctx, ref, "--refresh")
 }
@@ -145,7 +146,7 @@ func (h *Hook) TrackedSecret(ctx context.Context, ref SecretRef) (SecretContent,
 	if h.secrets.removed(ref) {
 		return nil, removedError(ref)
 	}
-	return decode[SecretContent](h.ask(ctx, "secret-get", ref.args()...), "secret "+ref.String())
+	return h.secretContent(ctx, ref, h.ask(ctx, "secret-get", ref.args()...))
 }
 
 // LabelSecret gives another's secret a label, by which this unit can read it and
@@ -164,7 +165,7 @@ func (h *Hook) secret(ctx context.Context, ref SecretRef, mode string) (SecretCo
 		}
 		return maps.Clone(content), nil
 	}
-	return decode[SecretContent](h.askOnce(ctx, "secret-get", append([]string{mode}, ref.args()...)...), "secret "+ref.String())
+	return h.secretContent(ctx, ref, h.askOnce(ctx, "secret-get", append([]string{mode}, ref.args()...)...))
 }
 
 func removedError(ref SecretRef) error {

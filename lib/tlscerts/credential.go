@@ -32,8 +32,10 @@ type credential struct {
 const keyIDLength = 12
 
 // id names the credential by its public key.
-func (c *credential) id() string {
-	sum := sha256.Sum256(c.csr.RawSubjectPublicKeyInfo)
+func (c *credential) id() string { return keyID(c.csr) }
+
+func keyID(csr *x509.CertificateRequest) string {
+	sum := sha256.Sum256(csr.RawSubjectPublicKeyInfo)
 	return hex.EncodeToString(sum[:])[:keyIDLength]
 }
 

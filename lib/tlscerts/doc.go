@@ -16,6 +16,9 @@
 //		serve(state.Pair)
 //	}
 //
+// A charm may pass many requests, and direct each to one provider. Each is
+// renewed, retried and removed alone, and costs a settled hook one call.
+//
 // Each request has a new key, in a Juju secret of its own. The pair in use
 // stays until its successor has been verified and committed.
 //

@@ -12,6 +12,7 @@ import (
 
 // fault is why a request has no good answer.
 type fault struct {
+	reason Reason
 	// what follows the provider's name in a sentence.
 	what string
 	// remedy is the operator's next step.
@@ -24,28 +25,38 @@ type fault struct {
 }
 
 func unusableFault(format string, args ...any) *fault {
-	return &fault{what: "gave an unusable answer: " + fmt.Sprintf(format, args...), remedy: "correct it at the provider"}
+	return &fault{reason: Unusable, what: "gave an unusable answer: " + fmt.Sprintf(format, args...), remedy: "correct it at the provider"}
 }
 
 func deniedFault(denial Denial) *fault {
 	const maxQuoted = 300
-	return &fault{what: fmt.Sprintf("denied the request: %.*s", maxQuoted, denial.Error()), remedy: "change the names or the provider's policy"}
+	return &fault{
+		reason: Denied,
+		what:   fmt.Sprintf("denied the request: %.*s", maxQuoted, denial.Error()),
+		remedy: "change the names or the provider's policy",
+	}
 }
 
 func revokedFault() *fault {
-	return &fault{what: "revoked the certificate", remedy: "check the provider", final: true}
+	return &fault{reason: Revoked, what: "revoked the certificate", remedy: "check the provider", final: true}
 }
 
 func expiredFault(at time.Time) *fault {
-	return &fault{what: "gave a certificate that expired at " + words.Time(at), remedy: "check the provider and its CA", final: true}
+	return &fault{reason: Unusable, what: "gave a certificate that expired at " + words.Time(at), remedy: "check the provider and its CA", final: true}
 }
 
 func earlyFault(from time.Time) *fault {
-	return &fault{what: "gave a certificate that is not valid until " + words.Time(from), remedy: "check both clocks", clears: from.Add(-validity.ClockSkew)}
+	return &fault{
+		reason: Unusable,
+		what:   "gave a certificate that is not valid until " + words.Time(from),
+		remedy: "check both clocks",
+		clears: from.Add(-validity.ClockSkew),
+	}
 }
 
 func legacyFault() *fault {
 	return &fault{
+		reason: Unusable,
 		what:   "speaks the legacy tls-certificates protocol (v0, as easyrsa does), which sends private keys over the relation",
 		remedy: "relate a provider that signs requests",
 	}
@@ -56,7 +67,7 @@ func legacyFault() *fault {
 func (c Capabilities) conflict(want spec) *fault {
 	refuses := func(capability *bool) bool { return capability != nil && !*capability }
 	unsupported := func(format string, args ...any) *fault {
-		return &fault{what: "does not sign " + fmt.Sprintf(format, args...), remedy: "change the names or the provider"}
+		return &fault{reason: Denied, what: "does not sign " + fmt.Sprintf(format, args...), remedy: "change the names or the provider"}
 	}
 	if want.ca && refuses(c.CACertificates) {
 		return unsupported("CA certificates")

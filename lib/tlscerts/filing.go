@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gateway-tls/gateway-tls/lib/juju"
+	"github.com/gateway-tls/gateway-tls/lib/pki"
 )
 
 // publish puts the requests in this unit's databag, the one place that every
@@ -27,6 +28,7 @@ func (s *syncer) publish(ctx context.Context, e exchange) error {
 	filed, _, _ := decodeList[wireRequest](bag, requestsKey) // anything else there is replaced
 	var entries []wireRequest
 	for _, sl := range e.slots {
+		entries = append(entries, sl.unreadRequests(filed)...)
 		for _, c := range sl.live() {
 			entry := wireRequest{CSR: requestPEM(c.csr), CA: c.ca}
 			include := e.answers.hasEntry(c) || slices.Contains(filed, entry)
@@ -50,6 +52,21 @@ func (s *syncer) publish(ctx context.Context, e exchange) error {
 		return err
 	}
 	return e.relation.SetUnitData(ctx, juju.Databag{requestsKey: value})
+}
+
+// unreadRequests picks from filed the requests for the keys that could not be read.
+func (s *slot) unreadRequests(filed []wireRequest) []wireRequest {
+	keys := s.lost
+	if s.unread != nil {
+		keys = s.Keys
+	}
+	if len(keys) == 0 {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(filed), func(entry wireRequest) bool {
+		csr, err := pki.ParseRequest(entry.CSR)
+		return err != nil || !slices.Contains(keys, keyID(csr))
+	})
 }
 
 // explainSilence recognises a provider of the legacy protocol, which will never

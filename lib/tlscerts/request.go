@@ -8,6 +8,7 @@ import (
 	"crypto/x509/pkix"
 	"encoding/asn1"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/juju/errors"
@@ -19,8 +20,8 @@ import (
 // certificate is requested at once.
 //
 // A Request with no names and no common name means "as before": what was last
-// requested is kept and renewed. Pass that while the names are unknown, such as
-// when the configuration is invalid.
+// requested is kept and renewed, on the relations where it is. Pass that while
+// the names are unknown, such as when the configuration is invalid.
 type Request struct {
 	// ID tells a charm's requests apart: up to 32 lower-case letters, digits
 	// and hyphens. It may be empty.
@@ -34,13 +35,37 @@ type Request struct {
 	CA bool
 	// RenewAt is the share of the lifetime after which to renew. 0 means 0.67.
 	RenewAt float64
+	// Provider, if set, is the one related application that gets this request.
+	// It then gets no request that does not name it.
+	Provider string
+	// PreferredName is the one of Names that the common name defaults to. It
+	// counts when a request is next made: a change in it alone asks for nothing.
+	PreferredName string
 }
 
 const (
 	defaultRenewAt = 0.67
 	maxCommonName  = 64
 	maxRequestID   = 32
+	// maxSubjectAndNames keeps a request within what providers read, and with
+	// its key and chain within one secret of older Juju.
+	maxSubjectAndNames = 14 << 10
 )
+
+// Check returns an error matching NotValid if no such request can be filed,
+// as when its subject is too large. Use it on what an operator has typed.
+func (r Request) Check() error {
+	if err := validateRequests([]Request{r}); err != nil {
+		return err
+	}
+	want, err := r.spec("")
+	if err != nil || want == nil {
+		return err
+	}
+	return want.checkSize()
+}
+
+func (r Request) asBefore() bool { return r.Subject.CommonName == "" && r.Names.IsEmpty() }
 
 func validateRequests(requests []Request) error {
 	seen := map[string]bool{}
@@ -70,13 +95,11 @@ type spec struct {
 
 // spec returns nil for a request that means "as before".
 func (r Request) spec(app string) (*spec, error) {
-	subject := r.Subject
-	if subject.CommonName == "" {
-		if r.Names.IsEmpty() {
-			return nil, nil
-		}
-		subject.CommonName = commonName(r.Names, app)
+	if r.asBefore() {
+		return nil, nil
 	}
+	subject := r.Subject
+	subject.CommonName = cmp.Or(subject.CommonName, r.defaultCommonName(app))
 	der, err := asn1.Marshal(subject.ToRDNSequence())
 	if err != nil {
 		return nil, errors.NewNotValid(err, "cannot encode the request's subject")
@@ -84,14 +107,42 @@ func (r Request) spec(app string) (*spec, error) {
 	return &spec{der, r.Names, cmp.Or(r.KeyType, pki.RSA2048), r.CA}, nil
 }
 
-// commonName is never empty, because older Python providers fail without one.
-func commonName(names pki.Names, app string) string {
-	for _, name := range names.Strings() {
-		if len(name) <= maxCommonName {
+// defaultCommonName is never empty, because older Python providers fail without one.
+func (r Request) defaultCommonName(app string) string {
+	names := r.Names.Strings()
+	preferred, _ := pki.ParseNames(r.PreferredName) // what is no name is not among them
+	for _, name := range slices.Concat(preferred.Strings(), names) {
+		if len(name) <= maxCommonName && slices.Contains(names, name) {
 			return name
 		}
 	}
 	return app[:min(len(app), maxCommonName)]
+}
+
+// standing returns the spec of the newest credential that differs from r only in
+// which name it preferred. Without one it returns want, which is r's own spec.
+func (r Request) standing(want *spec, held []*credential) *spec {
+	if want == nil || r.PreferredName == "" || r.Subject.CommonName != "" {
+		return want
+	}
+	for _, c := range slices.Backward(held) {
+		r.PreferredName = c.csr.Subject.CommonName
+		if then, err := r.spec(r.PreferredName); err == nil && then.equal(c.spec()) {
+			return then
+		}
+	}
+	return want
+}
+
+func (s spec) checkSize() error {
+	size := len(s.subject)
+	for _, name := range s.names.Strings() {
+		size += len(name) + 3 // and its tag and length
+	}
+	if size > maxSubjectAndNames {
+		return errors.NewNotValid(nil, fmt.Sprintf("the subject and names take %d bytes, more than the limit of %d", size, maxSubjectAndNames))
+	}
+	return nil
 }
 
 func (s spec) equal(other spec) bool {

@@ -8,7 +8,7 @@ import (
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 )
 
-// renewalGap is the least time between renewals on one relation.
+// renewalGap is the least time between one request's renewals.
 const renewalGap = 30 * time.Second
 
 // slot is the life of one request on one relation. Its methods are pure
@@ -25,18 +25,32 @@ type slot struct {
 	Failures int `json:"failures,omitempty"`
 	// Renew is set while a renewal asked for by hand waits for its turn.
 	Renew bool `json:"renew,omitempty"`
+	// Directed is whether the request named this relation's provider.
+	Directed bool `json:"directed,omitempty"`
 
 	credentials []*credential
+	// lost lists the keys whose secrets exist without content. They stay listed
+	// until another key has a certificate.
+	lost []string
+	// unread is why the credentials are not known. The slot then stays as it is.
+	unread error
 	// fault is what is wrong with the provider's answer to the newest request.
 	fault *fault
 }
 
 func (s *slot) hold(credentials []*credential) {
-	s.credentials, s.Keys = credentials, nil
+	s.credentials = credentials
+	if s.current() != nil {
+		s.lost = nil
+	}
+	s.Keys = slices.Clone(s.lost)
 	for _, c := range credentials {
 		s.Keys = append(s.Keys, c.id())
 	}
 }
+
+// empty gives up every key.
+func (s *slot) empty() { s.credentials, s.lost, s.Keys = nil, nil, nil }
 
 // current returns the newest credential that has a certificate, or nil.
 func (s *slot) current() *credential {
@@ -91,17 +105,17 @@ type turn struct {
 }
 
 // nextTurn says when to file a new request, or gives the zero turn for "not as
-// things stand". lastFiled is the latest request on the whole relation.
-func (s *slot) nextTurn(want *spec, share float64, lastFiled, now time.Time) turn {
+// things stand".
+func (s *slot) nextTurn(want *spec, share float64, now time.Time) turn {
 	newest := s.newest()
-	retry := turn{at: later(s.Filed.Add(backoff.Costly(s.Failures)), lastFiled.Add(renewalGap)), retry: true}
+	retry := turn{at: s.Filed.Add(backoff.Costly(s.Failures)), retry: true}
 	switch {
 	case want != nil && (newest == nil || !want.equal(newest.spec())):
 		return turn{at: now}
 	case newest == nil:
 		return turn{}
 	case s.Renew:
-		return turn{at: lastFiled.Add(renewalGap)}
+		return turn{at: s.Filed.Add(renewalGap)}
 	case !newest.issued() && s.fault != nil && s.fault.final:
 		return retry
 	case !newest.issued():
@@ -111,7 +125,7 @@ func (s *slot) nextTurn(want *spec, share float64, lastFiled, now time.Time) tur
 	case newest.revoked, !newest.renewalTime(share).After(newest.received):
 		return retry
 	}
-	return turn{at: later(newest.renewalTime(share), lastFiled.Add(renewalGap))}
+	return turn{at: later(newest.renewalTime(share), s.Filed.Add(renewalGap))}
 }
 
 func (t turn) due(now time.Time) bool { return !t.at.IsZero() && !t.at.After(now) }
@@ -122,9 +136,16 @@ func (s *slot) file(c *credential, t turn, now time.Time) {
 	c.unsaved = true
 	s.hold(append(kept, c))
 	s.Filed, s.Renew, s.fault = now.UTC(), false, nil
-	if s.Failures++; !t.retry {
+	if t.retry {
+		s.Failures++
+	} else {
 		s.Failures = 0
 	}
+}
+
+// awaitsSigner reports whether a request is pending that may yet be signed.
+func (s *slot) awaitsSigner() bool {
+	return s.pending() != nil && (s.fault == nil || s.fault.reason != Denied && !s.fault.final)
 }
 
 func later(a, b time.Time) time.Time {

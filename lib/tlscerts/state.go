@@ -29,16 +29,28 @@ type State struct {
 	NextRequest time.Time
 	// Status says all this to the operator.
 	Status juju.Status
+	// Reason says it to a program.
+	Reason Reason
+	// Requested is when the newest request was filed, or zero.
+	Requested time.Time
+	// RenewAt is when Pair is due for renewal. From OverdueAt, a third of the
+	// way from there to its expiry, a renewal still unanswered makes Status
+	// blocked. Both are zero without a pair.
+	RenewAt, OverdueAt time.Time
+	// AlreadyPending is set by [Requirer.RenewSome] if it left Pending in place.
+	AlreadyPending bool
 }
 
 // Certificates is the outcome of [Requirer.Sync].
 type Certificates struct {
-	// States has an entry for each request on each relation, oldest relation
-	// first. It is empty without a relation.
+	// States has an entry for each request on each relation where it belongs,
+	// oldest relation first. It is empty without a relation.
 	States []State
 
 	// endpoint is "application:endpoint".
 	endpoint string
+	// unplaced holds the requests that belong on none of the relations.
+	unplaced []Request
 }
 
 // Best returns the state whose pair should be served for a request: that of the
@@ -65,15 +77,23 @@ func sources(states []State) []failover.Source {
 	return all
 }
 
-// Statuses returns what to give [juju.Hook.Report]. Without a relation that is
-// blocked. A relation that is not the one being served is marked "standby", and
+// Statuses returns what to give [juju.Hook.Report]. A request without a relation
+// is blocked. A relation that is not the one being served is marked "standby", and
 // waiting for it does not make the charm wait.
 func (c Certificates) Statuses() []juju.Status {
-	if len(c.States) == 0 {
-		return []juju.Status{juju.Blocked("no certificate provider; run: juju integrate %s <provider>", c.endpoint)}
+	unrelated := func(provider string) juju.Status {
+		return juju.Blocked("no certificate provider; run: juju integrate %s %s", c.endpoint, cmp.Or(provider, "<provider>"))
+	}
+	if len(c.States) == 0 && len(c.unplaced) == 0 {
+		return []juju.Status{unrelated("")}
 	}
 	seen := map[string]bool{}
 	var first, standby []juju.Status
+	for _, request := range c.unplaced {
+		if status := unrelated(request.Provider); !slices.Contains(first, status) {
+			first = append(first, status)
+		}
+	}
 	for _, state := range c.States {
 		if !seen[state.RequestID] {
 			seen[state.RequestID] = true
@@ -84,19 +104,20 @@ func (c Certificates) Statuses() []juju.Status {
 	return append(first, standby...)
 }
 
-func (s *slot) state(relation *juju.Relation, next turn, now time.Time) State {
-	state := State{RequestID: s.Request, Relation: relation, NextRequest: next.at}
+func (s *slot) state(relation *juju.Relation, share float64, next turn, now time.Time) State {
+	state := State{RequestID: s.Request, Relation: relation, NextRequest: next.at, Requested: s.Filed}
 	if current := s.current(); current != nil {
 		state.Pair, state.Good = current.Pair, !current.revoked && current.expiry().After(now)
+		state.RenewAt, state.OverdueAt = current.renewalTime(share), current.overdueTime(share)
 	}
 	if pending := s.pending(); pending != nil {
 		state.Pending = pending.csr
 	}
-	state.Status = s.status(relation.RemoteApp, next, now)
+	state.Reason, state.Status = s.status(relation.RemoteApp, next, state.OverdueAt, now)
 	return state
 }
 
-func (s *slot) status(provider string, next turn, now time.Time) juju.Status {
+func (s *slot) status(provider string, next turn, overdue, now time.Time) (Reason, juju.Status) {
 	current, pending := s.current(), s.pending()
 	// outlook is what happens next, or else the operator's step.
 	outlook := func(remedy string) string {
@@ -110,18 +131,24 @@ func (s *slot) status(provider string, next turn, now time.Time) juju.Status {
 	}
 	switch {
 	case s.fault != nil && (pending != nil || current.expiry().After(now)):
-		return juju.Blocked("%s %s; %s", provider, s.fault.what, outlook(s.fault.remedy))
+		return s.fault.reason, juju.Blocked("%s %s; %s", provider, s.fault.what, outlook(s.fault.remedy))
 	case current == nil && pending == nil:
-		return juju.Waiting("waiting to request a certificate from %s", provider)
+		return Unanswered, juju.Waiting("waiting to request a certificate from %s", provider)
 	case current == nil:
-		return juju.Waiting("waiting for %s to sign the request for %s", provider, pending.names())
+		return Unanswered, juju.Waiting("waiting for %s to sign the request for %s", provider, pending.names())
 	case current.revoked:
-		return juju.Blocked("%s revoked the certificate; %s", provider, outlook("check the provider"))
+		return Revoked, juju.Blocked("%s revoked the certificate; %s", provider, outlook("check the provider"))
 	case !current.expiry().After(now):
-		return juju.Blocked("the certificate from %s expired at %s; %s", provider, words.Time(current.expiry()), outlook("check the provider"))
+		return Expired, juju.Blocked("the certificate from %s expired at %s; %s", provider, words.Time(current.expiry()), outlook("check the provider"))
+	case pending != nil && !overdue.After(now):
+		return Overdue, juju.Blocked("renewal is overdue: %s has not signed the request of %s, and the certificate for %s expires at %s; check the provider",
+			provider, words.Time(s.Filed), current.names(), words.Time(current.expiry()))
 	}
 
-	note := ""
+	reason, note := Valid, ""
+	if pending != nil {
+		reason = Renewing
+	}
 	switch {
 	case pending != nil && pending.spec().names.Equal(current.spec().names):
 		note = " (renewal pending)"
@@ -130,7 +157,7 @@ func (s *slot) status(provider string, next turn, now time.Time) juju.Status {
 	case next.retry:
 		note = " (due on arrival; renewing at " + words.Time(next.at) + ")"
 	}
-	return juju.Active("certificate for %s from %s, valid until %s%s", current.names(), provider, words.Time(current.expiry()), note)
+	return reason, juju.Active("certificate for %s from %s, valid until %s%s", current.names(), provider, words.Time(current.expiry()), note)
 }
 
 func (c *credential) names() string {

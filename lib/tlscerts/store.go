@@ -1,6 +1,7 @@
 package tlscerts
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -23,7 +24,8 @@ const (
 // Juju may commit only some of a hook's secrets, so no two depend on being
 // written together. The index only lists a slot's keys, oldest first; which one
 // is in use follows from which has a chain. A listed key that is missing is
-// dropped, and a key that is not listed is swept.
+// dropped, and a key that is not listed is swept. So nothing counts as missing
+// until a second hook tool agrees.
 type store struct {
 	hook     *juju.Hook
 	owner    juju.Owner
@@ -35,6 +37,8 @@ type store struct {
 	stored string
 	// listed holds the keys in that index.
 	listed []string
+	// lost is whether the index exists without content.
+	lost bool
 }
 
 func openStore(ctx context.Context, h *juju.Hook, r Requirer) (*store, error) {
@@ -44,6 +48,9 @@ func openStore(ctx context.Context, h *juju.Hook, r Requirer) (*store, error) {
 	}
 	s := &store{hook: h, owner: r.Scope, endpoint: r.Endpoint, label: juju.SecretLabel("tls-" + r.Endpoint + "-" + scope)}
 	content, err := s.read(ctx, s.label)
+	if errors.Is(err, juju.ErrSecretLost) {
+		return s, s.doWithoutIndex(ctx)
+	}
 	if err != nil || content == nil {
 		return s, err
 	}
@@ -68,31 +75,76 @@ func (s *store) read(ctx context.Context, label juju.SecretLabel) (juju.SecretCo
 	return content, err
 }
 
+// doWithoutIndex goes on only if no key can be needed any more. A failed commit
+// leaves a secret without content if it was to remove that secret.
+func (s *store) doWithoutIndex(ctx context.Context) error {
+	live, err := s.hook.Relations(ctx, s.endpoint)
+	if err != nil {
+		return err
+	}
+	last := juju.RelationID(-1) // stands for any relation that this unit has not seen
+	if event := s.hook.Event.Relation; event != nil && event.Endpoint == s.endpoint {
+		last = event.ID
+	}
+	if len(live) == 0 {
+		if s.lost, err = s.hook.RelationEnded(ctx, s.endpoint, last); err != nil || s.lost {
+			return err
+		}
+	}
+	return s.indexLost()
+}
+
+func (s *store) indexLost() error {
+	return juju.Blocked("Juju has lost the content of the secret %s, so no certificate is renewed; remove it with juju exec and secret-remove", s.label)
+}
+
+// confirmAbsent returns nil if the secret is not among those that this unit manages.
+func (s *store) confirmAbsent(ctx context.Context, label juju.SecretLabel) error {
+	_, err := s.hook.SecretInfo(ctx, label)
+	if errors.Is(err, errors.NotFound) {
+		return nil
+	}
+	return cmp.Or[error](err, juju.ErrSecretLost)
+}
+
 // open returns the slot of one request on one relation, with its credentials.
-func (s *store) open(ctx context.Context, relation juju.RelationID, request string) (*slot, error) {
+func (s *store) open(ctx context.Context, relation juju.RelationID, request string) *slot {
 	i := slices.IndexFunc(s.slots, func(sl *slot) bool { return sl.Relation == relation && sl.Request == request })
 	if i < 0 {
 		s.slots = append(s.slots, &slot{Relation: relation, Request: request})
-		return s.slots[len(s.slots)-1], nil
+		return s.slots[len(s.slots)-1]
 	}
 	sl := s.slots[i]
 	var credentials []*credential
 	for _, id := range sl.Keys {
-		content, err := s.read(ctx, s.keyLabel(id))
-		if err != nil {
-			return nil, err
+		switch c, err := s.readCredential(ctx, id); {
+		case errors.Is(err, juju.ErrSecretLost):
+			sl.lost = append(sl.lost, id)
+		case err != nil:
+			sl.unread = err
+			return sl
+		case c != nil:
+			credentials = append(credentials, c)
 		}
-		if content == nil {
-			continue
-		}
-		c, err := parseCredential(content)
-		if err != nil {
-			return nil, juju.Blocked("the Juju secret %s is damaged (%v); remove the %s relation and add it again", s.keyLabel(id), err, s.endpoint)
-		}
-		credentials = append(credentials, c)
 	}
 	sl.hold(credentials)
-	return sl, nil
+	return sl
+}
+
+// readCredential returns nil for a key that does not exist.
+func (s *store) readCredential(ctx context.Context, id string) (*credential, error) {
+	content, err := s.read(ctx, s.keyLabel(id))
+	if err != nil {
+		return nil, err
+	}
+	if content == nil {
+		return nil, s.confirmAbsent(ctx, s.keyLabel(id))
+	}
+	c, err := parseCredential(content)
+	if err != nil {
+		return nil, juju.Blocked("the Juju secret %s is damaged (%v); remove the %s relation and add it again", s.keyLabel(id), err, s.endpoint)
+	}
+	return c, nil
 }
 
 func (s *store) keyLabel(id string) juju.SecretLabel { return s.label + "-" + juju.SecretLabel(id) }
@@ -125,10 +177,17 @@ func (s *store) unsaved() bool {
 // and left the index no reason to change: its retry, or a new leader's first.
 func (s *store) mustSweep() bool {
 	event := s.hook.Event
-	return event.Kind == juju.LeaderElected || event.Kind == juju.RelationBroken && event.Relation.Endpoint == s.endpoint
+	return s.lost || event.Kind == juju.LeaderElected || event.Kind == juju.RelationBroken && event.Relation.Endpoint == s.endpoint
 }
 
 func (s *store) save(ctx context.Context) error {
+	if s.stored == "" && !s.lost {
+		if err := s.confirmAbsent(ctx, s.label); errors.Is(err, juju.ErrSecretLost) {
+			return s.indexLost()
+		} else if err != nil {
+			return err
+		}
+	}
 	for _, sl := range s.slots {
 		for _, c := range sl.credentials {
 			if err := s.saveCredential(ctx, c); err != nil {

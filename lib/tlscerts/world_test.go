@@ -35,9 +35,11 @@ type shop struct {
 	ca         pkitest.CA
 
 	// The charm's input, and each unit's latest output.
-	scope    juju.Owner
-	requests []tlscerts.Request
-	results  map[string]tlscerts.Certificates
+	scope        juju.Owner
+	requests     []tlscerts.Request
+	keepUnlisted bool
+	renewal      *tlscerts.Renewal // for the action; nil calls Renew
+	results      map[string]tlscerts.Certificates
 }
 
 func request(names ...string) tlscerts.Request {
@@ -58,13 +60,18 @@ actions: {renew: {description: d}}
 }
 
 func (s *shop) reconcile(ctx context.Context, h *juju.Hook) error {
-	requirer := tlscerts.Requirer{Endpoint: "certificates", Scope: s.scope}
+	requirer := tlscerts.Requirer{Endpoint: "certificates", Scope: s.scope, KeepUnlisted: s.keepUnlisted}
 	sync := requirer.Sync
 	if h.Event.Action != nil {
 		sync = requirer.Renew
 	}
+	if h.Event.Action != nil && s.renewal != nil {
+		sync = func(ctx context.Context, h *juju.Hook, requests ...tlscerts.Request) (tlscerts.Certificates, error) {
+			return requirer.RenewSome(ctx, h, *s.renewal, requests...)
+		}
+	}
 	certs, err := sync(ctx, h, s.requests...)
-	if err == nil {
+	if err == nil || len(certs.States) > 0 {
 		s.results[string(h.Unit)] = certs
 		h.Report(certs.Statuses()...)
 	}
@@ -159,6 +166,18 @@ func (s *shop) requireServing(chain pki.Chain) {
 	s.Helper()
 	require.Equal(s, chain.PEM(), s.best().Pair.Chain.PEM())
 	require.True(s, pki.SameKey(s.best().Pair.Key.Public(), chain.Leaf().PublicKey))
+}
+
+// keySecret finds the secret that holds the key of a request.
+func (s *shop) keySecret(csr *x509.CertificateRequest) jujutest.SecretInfo {
+	s.Helper()
+	for _, secret := range s.model.Secrets() {
+		if secret.Revisions[0].Content["request"] == pki.EncodeRequest(csr) {
+			return secret
+		}
+	}
+	require.Fail(s, "no secret holds the request")
+	return jujutest.SecretInfo{}
 }
 
 // keys counts the secrets with a private key in any revision.

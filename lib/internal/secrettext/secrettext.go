@@ -1,5 +1,5 @@
-// Package secrettext stores long text in a Juju secret. Older Juju allows
-// a value 8 KiB after base64, which a certificate chain can exceed.
+// Package secrettext stores long text in a Juju secret. Juju 3.4.0 allows
+// a value 5 KiB after base64, which a certificate chain can exceed.
 package secrettext
 
 import (
@@ -10,7 +10,7 @@ import (
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 )
 
-const partBytes = 6000
+const partBytes = 3840
 
 // Put stores text under key, and what does not fit under key-2, key-3 and so on.
 // It replaces all that an earlier Put stored there.
