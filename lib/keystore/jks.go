@@ -10,7 +10,7 @@ import (
 )
 
 func encodeJKS(c contents, password string) ([]byte, error) {
-	ks := jks.New()
+	ks := jks.New(jks.WithOrderedAliases())
 	if err := addJKSEntry(ks, c, password); err != nil {
 		return nil, err
 	}
@@ -26,7 +26,11 @@ func addJKSEntry(ks jks.KeyStore, c contents, password string) error {
 		chain = append(chain, jks.Certificate{Type: "X.509", Content: cert.Raw})
 	}
 	if c.key == nil {
-		return ks.SetTrustedCertificateEntry(trustAlias, jks.TrustedCertificateEntry{CreationTime: created, Certificate: chain[0]})
+		var err error
+		for i, cert := range chain {
+			err = errors.Join(err, ks.SetTrustedCertificateEntry(trustAlias(i), jks.TrustedCertificateEntry{CreationTime: created, Certificate: cert}))
+		}
+		return err
 	}
 	key, err := x509.MarshalPKCS8PrivateKey(c.key)
 	if err != nil {
@@ -35,6 +39,7 @@ func addJKSEntry(ks jks.KeyStore, c contents, password string) error {
 	return ks.SetPrivateKeyEntry(keyAlias, jks.PrivateKeyEntry{CreationTime: created, PrivateKey: key, CertificateChain: chain}, []byte(password))
 }
 
+// decodeJKS leaves the certificates unparsed: only their bytes are compared.
 func decodeJKS(file []byte, password string) (contents, error) {
 	if !jksIntact(file, password) {
 		return contents{}, errors.New("damaged, or under another password")
@@ -43,24 +48,23 @@ func decodeJKS(file []byte, password string) (contents, error) {
 	if err := ks.Load(bytes.NewReader(file), []byte(password)); err != nil {
 		return contents{}, err
 	}
-	if len(ks.Aliases()) != 1 {
-		return contents{}, errors.New("not exactly one entry")
-	}
-	if trusted, err := ks.GetTrustedCertificateEntry(trustAlias); err == nil {
-		cert, err := x509.ParseCertificate(trusted.Certificate.Content)
-		return contents{certificates: []*x509.Certificate{cert}}, err
+	var c contents
+	if len(ks.Aliases()) != 1 || !ks.IsPrivateKeyEntry(keyAlias) {
+		for i := range ks.Aliases() {
+			trusted, err := ks.GetTrustedCertificateEntry(trustAlias(i))
+			if err != nil {
+				return contents{}, err
+			}
+			c.certificates = append(c.certificates, &x509.Certificate{Raw: trusted.Certificate.Content})
+		}
+		return c, nil
 	}
 	entry, err := ks.GetPrivateKeyEntry(keyAlias, []byte(password))
 	if err != nil {
 		return contents{}, err
 	}
-	var c contents
-	for _, raw := range entry.CertificateChain {
-		cert, err := x509.ParseCertificate(raw.Content)
-		if err != nil {
-			return contents{}, err
-		}
-		c.certificates = append(c.certificates, cert)
+	for _, cert := range entry.CertificateChain {
+		c.certificates = append(c.certificates, &x509.Certificate{Raw: cert.Content})
 	}
 	c.key, err = x509.ParsePKCS8PrivateKey(entry.PrivateKey)
 	return c, err

@@ -20,7 +20,8 @@ import (
 
 // The names of the files, which are also cert-manager's. A keystore holds the
 // key and the whole chain, under the alias "certificate" in JKS and as its
-// only entry in PKCS #12. A truststore holds the top of the chain, as "ca".
+// only entry in PKCS #12. A truststore holds the top of the chain, as "ca",
+// and the pair's other roots, as "ca-1" and so on.
 const (
 	KeystoreJKS      = "keystore.jks"
 	TruststoreJKS    = "truststore.jks"
@@ -28,10 +29,14 @@ const (
 	TruststorePKCS12 = "truststore.p12"
 )
 
-const (
-	keyAlias   = "certificate"
-	trustAlias = "ca"
-)
+const keyAlias = "certificate"
+
+func trustAlias(i int) string {
+	if i == 0 {
+		return "ca"
+	}
+	return fmt.Sprint("ca-", i)
+}
 
 // Files returns the keystore and truststore of each format, by file name.
 //
@@ -54,7 +59,7 @@ func Files(formats []Format, pair pki.Pair, password string, existing map[string
 		return nil, field.Invalid("a keystore needs a certificate and its key")
 	}
 	identity := contents{key: pair.Key, certificates: pair.Chain}
-	trust := contents{certificates: []*x509.Certificate{pair.Chain.Top()}}
+	trust := contents{certificates: append([]*x509.Certificate{pair.Chain.Top()}, pair.OtherRoots...)}
 
 	for _, format := range formats {
 		var stores []store

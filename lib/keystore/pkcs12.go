@@ -1,21 +1,42 @@
 package keystore
 
 import (
+	"crypto/sha256"
 	"crypto/x509"
 	"encoding/asn1"
 	"errors"
+	"math/rand/v2"
+	"slices"
 
 	"software.sslmate.com/src/go-pkcs12"
+
+	"github.com/gateway-tls/gateway-tls/lib/pki"
 )
 
 // encodePKCS12 names its algorithms, AES-256 and HMAC-SHA-256, because the
 // library's newer choices need a newer Java.
 func encodePKCS12(c contents, password string) ([]byte, error) {
-	if c.key == nil {
-		entries := []pkcs12.TrustStoreEntry{{Cert: c.certificates[0], FriendlyName: trustAlias}}
-		return pkcs12.Modern2023.EncodeTrustStoreEntries(entries, password)
+	encoder := pkcs12.Modern2023
+	if slices.ContainsFunc(c.certificates, unparsable) {
+		// The decoder will refuse this file, so the only way to keep it from
+		// changing in every hook is to encode it the same way each time.
+		seed := []byte(pki.EncodeCertificates(c.certificates...))
+		key, _ := x509.MarshalPKCS8PrivateKey(c.key) // a truststore has none
+		encoder = encoder.WithRand(rand.NewChaCha8(sha256.Sum256(append(seed, key...))))
 	}
-	return pkcs12.Modern2023.Encode(c.key, c.certificates[0], c.certificates[1:], password)
+	if c.key != nil {
+		return encoder.Encode(c.key, c.certificates[0], c.certificates[1:], password)
+	}
+	var entries []pkcs12.TrustStoreEntry
+	for i, cert := range c.certificates {
+		entries = append(entries, pkcs12.TrustStoreEntry{Cert: cert, FriendlyName: trustAlias(i)})
+	}
+	return encoder.EncodeTrustStoreEntries(entries, password)
+}
+
+func unparsable(cert *x509.Certificate) bool {
+	_, err := x509.ParseCertificate(cert.Raw)
+	return err != nil
 }
 
 func decodePKCS12(file []byte, password string) (contents, error) {
@@ -55,8 +76,8 @@ func checkIterations(file []byte) error {
 	if _, err := asn1.Unmarshal(file, &pfx); err != nil {
 		return err
 	}
-	sha256 := asn1.ObjectIdentifier{2, 16, 840, 1, 101, 3, 4, 2, 1}
-	if !pfx.MAC.Digest.Algorithm.ID.Equal(sha256) || pfx.MAC.Iterations > maxIterations {
+	sha256ID := asn1.ObjectIdentifier{2, 16, 840, 1, 101, 3, 4, 2, 1}
+	if !pfx.MAC.Digest.Algorithm.ID.Equal(sha256ID) || pfx.MAC.Iterations > maxIterations {
 		return errors.New("not protected as this package would have")
 	}
 	return nil

@@ -10,7 +10,9 @@ import (
 	"encoding/asn1"
 	"fmt"
 	"net"
+	"net/netip"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -48,19 +50,25 @@ func (p Pair) CheckCA() error {
 	if p.Key == nil || len(p.Chain) == 0 {
 		return invalidf("the CA has no key or no certificate; supply both")
 	}
-	if leaf := p.Chain.Leaf(); !leaf.IsCA || !isCA(leaf) {
+	return p.Chain.checkCanSign()
+}
+
+func (c Chain) checkCanSign() error {
+	if leaf := c.Leaf(); !leaf.IsCA || !isCA(leaf) {
 		return invalidf("%s is not a CA certificate; supply one with CA:TRUE and the keyCertSign usage", describe(leaf))
 	}
-	if len(p.Chain) >= MaxChainLength {
+	if len(c) >= MaxChainLength {
 		return invalidf("the CA's chain leaves no room for a leaf within %d certificates; use a CA nearer its root", MaxChainLength)
 	}
-	return nil
+	_, err := signingAlgorithm(c.Leaf())
+	return err
 }
 
 // Sign issues a certificate for request, once it has passed [CheckRequest], and
 // returns it with the CA's chain. Only the subject and the DNS, IP, mail, URI
 // and registered-ID names are copied. A leaf is good for TLS servers and
-// clients, or for the one of them that the request asks for. An error that
+// clients, or for the one of them that the request asks for. A server that has a
+// host only as its common name gets it as an alternative name too. An error that
 // matches errors.NotValid means that this CA cannot grant the request.
 func (p Pair) Sign(request *x509.CertificateRequest, terms Terms) (Chain, error) {
 	if err := p.CheckCA(); err != nil {
@@ -71,6 +79,12 @@ func (p Pair) Sign(request *x509.CertificateRequest, terms Terms) (Chain, error)
 	}
 	template, err := templateFor(request)
 	if err != nil {
+		return nil, err
+	}
+	if err := p.Chain.addNames(template, request, !terms.CA); err != nil {
+		return nil, err
+	}
+	if template.SignatureAlgorithm, err = signingAlgorithm(p.Chain.Leaf()); err != nil {
 		return nil, err
 	}
 	// crypto/x509 leaves both out of a leaf with its issuer's subject, which
@@ -91,11 +105,10 @@ func (p Pair) Sign(request *x509.CertificateRequest, terms Terms) (Chain, error)
 	if err != nil {
 		return nil, err
 	}
-	chain := append(Chain{leaf}, p.Chain...)
-	if err := chain.checkConstraints(); err != nil {
-		return nil, err
+	if err := p.Chain.permits(leaf); err != nil {
+		return nil, invalidf("%v; ask for other names", err)
 	}
-	return chain, nil
+	return append(Chain{leaf}, p.Chain...), nil
 }
 
 func templateFor(request *x509.CertificateRequest) (*x509.Certificate, error) {
@@ -116,27 +129,48 @@ func templateFor(request *x509.CertificateRequest) (*x509.Certificate, error) {
 	if narrowed := slices.DeleteFunc(slices.Clone(template.ExtKeyUsage), unasked); len(narrowed) > 0 {
 		template.ExtKeyUsage = narrowed
 	}
+	return template, nil
+}
 
-	// crypto/x509 has no field for registered IDs, so the extension is made here.
+// addNames makes the extension itself, because crypto/x509 has no field for
+// registered IDs.
+func (c Chain) addNames(template *x509.Certificate, request *x509.CertificateRequest, isLeaf bool) error {
 	names, err := altNames(request)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	names = slices.DeleteFunc(names, func(name asn1.RawValue) bool {
 		return !isNameOf(name, tagDNS, tagIP, tagEmail, tagURI, tagRegisteredID)
 	})
-	if len(names) > 0 {
-		value, err := asn1.Marshal(names)
-		if err != nil {
-			return nil, fmt.Errorf("cannot encode names: %w", err)
-		}
-		template.ExtraExtensions = []pkix.Extension{{
-			Id:       extensionID(extSubjectAltName),
-			Critical: len(request.Subject.Names) == 0,
-			Value:    value,
-		}}
+	if isLeaf && allowsServers(template) && RequestNames(request).IsEmpty() && !HasOtherNames(request) {
+		names = append(names, c.hostIn(request.Subject.CommonName)...)
 	}
-	return template, nil
+	if len(names) == 0 {
+		return nil
+	}
+	value, err := asn1.Marshal(names)
+	if err != nil {
+		return fmt.Errorf("cannot encode names: %w", err)
+	}
+	template.ExtraExtensions = []pkix.Extension{{
+		Id:       extensionID(extSubjectAltName),
+		Critical: len(request.Subject.Names) == 0,
+		Value:    value,
+	}}
+	return nil
+}
+
+// hostIn returns a common name as an alternative name, if it is a host.
+func (c Chain) hostIn(commonName string) []asn1.RawValue {
+	if ip, err := netip.ParseAddr(commonName); err == nil {
+		return []asn1.RawValue{{Class: asn1.ClassContextSpecific, Tag: tagIP, Bytes: ip.Unmap().AsSlice()}}
+	}
+	host, err := canonicalDNS(commonName)
+	// A single word that the CA may not certify as a host is taken for a user's name.
+	if err != nil || !strings.Contains(host, ".") && c.permits(&x509.Certificate{DNSNames: []string{host}}) != nil {
+		return nil
+	}
+	return []asn1.RawValue{{Class: asn1.ClassContextSpecific, Tag: tagDNS, Bytes: []byte(host)}}
 }
 
 func makeCA(template *x509.Certificate, permitted Names) {
@@ -183,36 +217,11 @@ func makeCA(template *x509.Certificate, permitted Names) {
 // CA below it.
 func (c Chain) hasRoomForCA() bool {
 	for below, cert := range c {
-		if limited := cert.MaxPathLen > 0 || cert.MaxPathLenZero; limited && cert.MaxPathLen <= below {
+		if limitsPath(cert) && cert.MaxPathLen <= below {
 			return false
 		}
 	}
 	return len(c)+2 <= MaxChainLength
-}
-
-// checkConstraints refuses a leaf that clients would, because of an issuer's
-// name constraints.
-func (c Chain) checkConstraints() error {
-	constrained := func(cert *x509.Certificate) bool {
-		return slices.ContainsFunc(cert.Extensions, func(e pkix.Extension) bool { return e.Id.Equal(extensionID(extNameConstraints)) })
-	}
-	if !slices.ContainsFunc(c[1:], constrained) {
-		return nil
-	}
-	options := x509.VerifyOptions{
-		Roots:         x509.NewCertPool(),
-		Intermediates: x509.NewCertPool(),
-		CurrentTime:   c.Leaf().NotBefore,
-		KeyUsages:     []x509.ExtKeyUsage{x509.ExtKeyUsageAny},
-	}
-	options.Roots.AddCert(c.Top())
-	for _, cert := range c[1:] {
-		options.Intermediates.AddCert(cert)
-	}
-	if _, err := c.Leaf().Verify(options); err != nil {
-		return invalidf("the CA's name constraints forbid the request (%v); ask for other names", err)
-	}
-	return nil
 }
 
 // create leaves the serial number to crypto/x509, which picks a random one.

@@ -2,13 +2,16 @@ package pki
 
 import (
 	"crypto/x509"
-	"encoding/asn1"
 	"strings"
 )
 
 // ParseCertificates reads every certificate in text, in the order written.
-// Other blocks and text around them are ignored. Text with no certificate, or
-// with a damaged one, is an error.
+// They may be PEM, DER or in a PKCS #7 bundle. Other blocks and text around them
+// are ignored. Text with no certificate, or with a damaged one, is an error.
+//
+// It also reads certificates that crypto/x509 refuses and OpenSSL accepts, such
+// as a root with a negative serial number. A field that Go cannot represent is
+// then zero.
 func ParseCertificates(text string) ([]*x509.Certificate, error) {
 	found, err := scan(text)
 	if err != nil {
@@ -27,13 +30,10 @@ func (bs blocks) certificates() ([]*x509.Certificate, error) {
 			return nil, b.err
 		}
 		// OpenSSL's TRUSTED CERTIFICATE has settings after the certificate.
-		var first asn1.RawValue
-		if _, err := asn1.Unmarshal(b.der, &first); err == nil {
-			b.der = first.FullBytes
-		}
-		cert, err := x509.ParseCertificate(b.der)
-		if err != nil {
-			return nil, invalidf("certificate %d is damaged (%v); copy it again", len(certs)+1, err)
+		first, _ := readElement(b.der, 0)
+		cert, ok := parseCertificate(first.raw)
+		if !ok {
+			return nil, invalidf("certificate %d is damaged; copy it again", len(certs)+1)
 		}
 		certs = append(certs, cert)
 	}
@@ -70,13 +70,20 @@ func ParseRequest(text string) (*x509.CertificateRequest, error) {
 			return nil, invalidf("found more than one certificate signing request; supply each by itself")
 		}
 		if request, err = x509.ParseCertificateRequest(b.der); err != nil {
-			return nil, invalidf("the certificate signing request is damaged; make it again")
+			return nil, unreadableRequest(b.der, err)
 		}
 	}
 	if request == nil {
 		return nil, found.missing(kindRequest)
 	}
 	return request, nil
+}
+
+func unreadableRequest(der []byte, err error) error {
+	if cause, understood := strings.CutPrefix(err.Error(), "x509: "); understood && len(fieldsOf(der)) == 3 {
+		return invalidf("the certificate signing request is not supported (%.100s); make a plain one, for an RSA or P-256 key", cause)
+	}
+	return invalidf("the certificate signing request is damaged; make it again")
 }
 
 // EncodeRequest writes a parsed request as PEM, ending in a newline.

@@ -6,6 +6,9 @@
 // errors match [errors.NotValid], name the cause and the next step, and never
 // quote key material, so they can go into a status unchanged. Nothing here
 // reads the clock.
+//
+// [Criteria] chooses a chain from what an operator or a provider gave, as a TLS
+// client would, and says what it left out.
 package pki
 
 import (

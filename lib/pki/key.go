@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"crypto/rsa"
 	"crypto/x509"
+	"encoding/asn1"
 	"fmt"
 	"strings"
 	"unicode"
@@ -25,6 +26,14 @@ const (
 )
 
 const minRSABits = 2048
+
+// MaxRSABits is the size of the largest RSA key that is accepted in a request, a
+// chain or a pair. It is OpenSSL's limit too. The time to check a signature grows
+// with the square of the size.
+const MaxRSABits = 16384
+
+// maxKeySize has room for a private key of MaxRSABits.
+const maxKeySize = 10 << 10
 
 // ParseKeyType reads a key type, ignoring case and punctuation. Empty text
 // gives [RSA2048].
@@ -127,6 +136,17 @@ func (bs blocks) key() (crypto.Signer, error) {
 // parseKeyDER tries each encoding, since labels are often edited by hand. The
 // parsers' own errors are dropped: they can quote the input.
 func parseKeyDER(der []byte) (crypto.Signer, error) {
+	if len(der) > maxKeySize {
+		return nil, invalidf("the private key is larger than the limit of rsa-%d; use a smaller one", MaxRSABits)
+	}
+	fields := fieldsOf(der)
+	var algorithm element // of PKCS #8
+	if len(fields) >= 3 && len(fieldsOf(fields[1].raw)) > 0 {
+		algorithm = fieldsOf(fields[1].raw)[0]
+	}
+	if algorithm.is(pssID()) {
+		der = fields[2].body
+	}
 	if key, err := x509.ParsePKCS8PrivateKey(der); err == nil {
 		if signer, ok := key.(crypto.Signer); ok {
 			return signer, nil
@@ -138,7 +158,11 @@ func parseKeyDER(der []byte) (crypto.Signer, error) {
 	if key, err := x509.ParseECPrivateKey(der); err == nil {
 		return key, nil
 	}
-	return nil, invalidf("the private key is damaged or is not RSA, Ed25519 or ECDSA on a named NIST curve; check it with `openssl pkey -check`")
+	isSEC1 := len(fields) >= 2 && fields[1].id == idOctetString
+	if isRSA := algorithm.is(asn1.ObjectIdentifier{1, 2, 840, 113549, 1, 1, 1}); isSEC1 || algorithm.raw != nil && !isRSA {
+		return nil, invalidf("the private key is not RSA, Ed25519 or ECDSA on a named NIST curve; have the certificate issued for such a key")
+	}
+	return nil, invalidf("the private key is damaged; check it with `openssl pkey -check`, and copy it again")
 }
 
 // EncodeKey writes key as PKCS#8 PEM, ending in a newline.
@@ -156,7 +180,15 @@ func SameKey(a, b crypto.PublicKey) bool {
 	return ok && key.Equal(b)
 }
 
-// checkStrength refuses keys that TLS clients no longer accept.
+// checkSize must come before any signature is checked with key.
+func checkSize(key crypto.PublicKey) error {
+	if key, ok := key.(*rsa.PublicKey); ok && key.N.BitLen() > MaxRSABits {
+		return invalidf("the key is %s, which is over the limit of rsa-%d; use a smaller one", KeyTypeOf(key), MaxRSABits)
+	}
+	return nil
+}
+
+// checkStrength refuses keys that TLS clients do not accept.
 func checkStrength(key crypto.PublicKey) error {
 	weak := false
 	switch key := key.(type) {
@@ -168,5 +200,5 @@ func checkStrength(key crypto.PublicKey) error {
 	if weak {
 		return invalidf("the key is %s, which is too weak; use at least %s or %s", KeyTypeOf(key), RSA2048, ECDSAP256)
 	}
-	return nil
+	return checkSize(key)
 }

@@ -1,10 +1,10 @@
 package pki
 
 import (
-	"cmp"
 	"crypto"
 	"crypto/x509"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,85 +14,139 @@ import (
 type Pair struct {
 	Key   crypto.Signer
 	Chain Chain
+	// OtherRoots came with the chain for clients to trust as well, such as the
+	// successor of its root.
+	OtherRoots []*x509.Certificate
+	// Notes tell the operator what was left out of the chain, and which clients
+	// will refuse it. Each is a clause that is fit for a status.
+	Notes []string
+}
+
+// Authorities returns what clients should trust: the top of the chain, unless
+// that is a leaf without its issuer, and then the other roots.
+func (p Pair) Authorities() []*x509.Certificate {
+	if len(p.Chain) == 0 || len(p.Chain) == 1 && !IsSelfSigned(p.Chain.Leaf()) {
+		return slices.Clone(p.OtherRoots)
+	}
+	return append([]*x509.Certificate{p.Chain.Top()}, p.OtherRoots...)
 }
 
 // ParsePair reads the fields tls-crt, tls-key and ca-crt of a secret. The chain
 // may be in any order and spread over the fields; ca may be empty, and so may
 // key if crt holds it. Errors name the field at fault. Whether the pair is valid
-// now is for the caller to check.
+// now is for the caller to check. For what an operator supplies, prefer
+// [Criteria.ParseSecret].
 func ParsePair(crt, key, ca string) (Pair, error) {
-	inCrt, err := scanField("tls-crt", crt)
+	return Criteria{}.ParseSecret(map[string]string{"tls-crt": crt, "tls-key": key, "ca-crt": ca})
+}
+
+// ParseSecret reads a secret that holds tls-crt and tls-key, or else a PKCS #12
+// file as pfx with its password, and optionally ca-crt. Errors name the key at
+// fault. The chain is chosen as by [Criteria.Assemble].
+func (c Criteria) ParseSecret(content map[string]string) (Pair, error) {
+	known := []string{"tls-crt", "tls-key", "ca-crt"}
+	var key crypto.Signer
+	var certs, authorities []*x509.Certificate
+	var err error
+	_, hasCrt := content["tls-crt"]
+	switch noPEM := isBlank(content["tls-crt"]) && isBlank(content["tls-key"]); {
+	case noPEM && content["pfx"] != "":
+		known[0] = "pfx"
+		if key, certs, err = parsePKCS12(content["pfx"], content["password"]); err == nil {
+			err = checkStrength(key.Public())
+		}
+		err = inField("pfx", err)
+	case noPEM && !hasCrt:
+		err = invalidf("the secret has the keys %.200s; it needs tls-crt and tls-key, or pfx and password", strings.Join(slices.Sorted(maps.Keys(content)), ", "))
+	default:
+		key, certs, err = parsePEMFields(content["tls-crt"], content["tls-key"])
+	}
 	if err != nil {
 		return Pair{}, err
 	}
-	inKey := inCrt
-	if !isBlank(key) || !inCrt.hasKey() {
-		if inKey, err = scanField("tls-key", key); err != nil {
+	if !isBlank(content["ca-crt"]) {
+		if authorities, err = certificatesInField("ca-crt", content["ca-crt"]); err != nil {
 			return Pair{}, err
 		}
 	}
+	if known[0] == "tls-crt" && len(certificatesOf(key.Public(), certs)) == 0 {
+		return Pair{}, wrongKey(key, certs, authorities)
+	}
+
+	pair, err := c.Assemble(key.Public(), certs, authorities)
+	if err != nil {
+		return Pair{}, inField(known[0], err)
+	}
+	pair.Key = key
+	for _, name := range slices.Sorted(maps.Keys(content)) {
+		if slices.Contains(known, name) {
+			continue
+		}
+		if _, err := scan(content[name]); err == nil {
+			pair.Notes = append(pair.Notes, "ignored the secret's key "+quote(name))
+		}
+	}
+	return pair, nil
+}
+
+// parsePEMFields also returns the certificates that share a file with the key.
+func parsePEMFields(crt, key string) (crypto.Signer, []*x509.Certificate, error) {
+	inCrt, err := scanField("tls-crt", crt)
+	if err != nil {
+		return nil, nil, err
+	}
+	inKey := inCrt
+	if !isBlank(key) || !inCrt.hasKey() && !inCrt.has(kindPKCS12) {
+		if inKey, err = scanField("tls-key", key); err != nil {
+			return nil, nil, err
+		}
+	}
 	if inCrt.hasKey() && !inCrt.has(kindCertificate) && inKey.has(kindCertificate) {
-		return Pair{}, invalidf("tls-crt holds the private key and tls-key the certificate; swap them")
+		return nil, nil, invalidf("tls-crt holds the private key and tls-key the certificate; swap them")
 	}
 	certs, err := inCrt.certificates()
 	if err != nil {
-		return Pair{}, fmt.Errorf("tls-crt: %w", err)
+		return nil, nil, inField("tls-crt", err)
 	}
 	signer, err := inKey.key()
 	if err == nil {
 		err = checkStrength(signer.Public())
 	}
 	if err != nil {
-		return Pair{}, fmt.Errorf("tls-key: %w", err)
+		return nil, nil, inField("tls-key", err)
 	}
-	var authorities []*x509.Certificate
-	if !isBlank(ca) {
-		if authorities, err = ParseCertificates(ca); err != nil {
-			return Pair{}, fmt.Errorf("ca-crt: %w", err)
-		}
-	}
-	return assemble(signer, certs, authorities)
+	withKey, _ := inKey.certificates() // there are usually none
+	// An older certificate of the key, kept in its file, must not stand in for tls-crt.
+	withKey = slices.DeleteFunc(withKey, func(cert *x509.Certificate) bool { return SameKey(signer.Public(), publicKey(cert)) })
+	return signer, append(certs, withKey...), nil
 }
 
-func assemble(key crypto.Signer, certs, authorities []*x509.Certificate) (Pair, error) {
-	leaf := certificateFor(key, certs)
-	switch {
-	case leaf != nil:
-	case certificateFor(key, authorities) != nil:
-		return Pair{}, invalidf("tls-key belongs to a certificate in ca-crt, not tls-crt; swap tls-crt and ca-crt")
-	default:
-		return Pair{}, invalidf("tls-key is the key of another certificate, not of %s in tls-crt; supply the key that was used to request it",
-			describe(likelyLeaf(certs)))
+func wrongKey(key crypto.Signer, certs, authorities []*x509.Certificate) error {
+	if len(certificatesOf(key.Public(), authorities)) > 0 {
+		return invalidf("tls-key belongs to a certificate in ca-crt, not tls-crt; swap tls-crt and ca-crt")
 	}
-	chain, err := BuildChain(leaf, slices.Concat(certs, authorities))
-	if err != nil {
-		return Pair{}, fmt.Errorf("tls-crt: %w", err)
-	}
-	if len(authorities) > 0 && !slices.ContainsFunc(authorities, chain.holdsIdentityOf) && !IsSelfSigned(chain.Top()) {
-		return Pair{}, invalidf("ca-crt did not issue tls-crt: the certificate of %s is missing; add it to tls-crt, or leave ca-crt out",
-			quote(cmp.Or(chain.Top().Issuer.CommonName, chain.Top().Issuer.String())))
-	}
-	return Pair{Key: key, Chain: chain}, nil
-}
-
-// certificateFor picks the longest-lived certificate of key, or nil.
-func certificateFor(key crypto.Signer, certs []*x509.Certificate) *x509.Certificate {
-	var best *x509.Certificate
-	for _, cert := range certs {
-		if SameKey(key.Public(), cert.PublicKey) &&
-			(best == nil || cmp.Or(cert.NotAfter.Compare(best.NotAfter), compareDER(cert, best)) > 0) {
-			best = cert
-		}
-	}
-	return best
-}
-
-func likelyLeaf(certs []*x509.Certificate) *x509.Certificate {
-	return certs[max(0, slices.IndexFunc(certs, func(c *x509.Certificate) bool { return !c.IsCA }))]
+	leaf := certs[max(0, slices.IndexFunc(certs, func(c *x509.Certificate) bool { return !c.IsCA }))]
+	return invalidf("tls-key is the key of another certificate, not of %s in tls-crt; supply the key that was used to request it", describe(leaf))
 }
 
 func isBlank(text string) bool {
 	return strings.Trim(unmangle(text), " \t\r\n\"'") == ""
+}
+
+func inField(name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", name, err)
+}
+
+func certificatesInField(name, text string) ([]*x509.Certificate, error) {
+	found, err := scanField(name, text)
+	if err != nil {
+		return nil, err
+	}
+	certs, err := found.certificates()
+	return certs, inField(name, err)
 }
 
 var fileName = regexp.MustCompile(`^\s*[-\w~./@]*[./][-\w./]{1,40}\s*$`)
@@ -109,5 +163,5 @@ func scanField(name, text string) (blocks, error) {
 	case fileName.MatchString(text):
 		return nil, fmt.Errorf("%s: %w (write %s#file=PATH)", name, err, name)
 	}
-	return nil, fmt.Errorf("%s: %w", name, err)
+	return nil, inField(name, err)
 }

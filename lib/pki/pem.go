@@ -3,7 +3,6 @@ package pki
 import (
 	"bytes"
 	"crypto/x509"
-	"encoding/asn1"
 	"encoding/base64"
 	"encoding/pem"
 	"slices"
@@ -25,7 +24,7 @@ const (
 	kindEncryptedKey kind = "an encrypted private key"
 	kindSSHKey       kind = "an OpenSSH key"
 	kindPublicKey    kind = "a public key"
-	kindPKCS7        kind = "a PKCS#7 bundle"
+	kindPKCS7        kind = "a PKCS#7 bundle without certificates"
 	kindPKCS12       kind = "a PKCS#12 keystore"
 	kindOther        kind = "another kind of PEM block"
 )
@@ -53,9 +52,7 @@ func (bs blocks) missing(want kind) error {
 	next := "supply the block that starts with BEGIN CERTIFICATE"
 	switch {
 	case found == kindPKCS12:
-		next = "convert it with `openssl pkcs12 -nodes`"
-	case found == kindPKCS7 && want == kindCertificate:
-		next = "convert it with `openssl pkcs7 -print_certs`"
+		next = "put it under the secret's key pfx, with its password under password, or convert it with `openssl pkcs12 -nodes`"
 	case found == kindRequest && want == kindCertificate:
 		next = "supply the certificate that the CA issued for it"
 	case want == kindKey:
@@ -76,14 +73,10 @@ func scan(text string) (blocks, error) {
 	// A value copied from a Kubernetes Secret is PEM inside base64, and
 	// sometimes is encoded once more on the way.
 	for range 3 {
-		if k := derKind([]byte(text)); k != kindOther {
-			return blocks{{kind: k, der: []byte(text)}}, nil
-		}
-		text = unmangle(text)
-		if found := splitBlocks(text); len(found) > 0 {
+		if found := splitFile(text); len(found) > 0 {
 			return found, nil
 		}
-		decoded, ok := decodeBase64(text)
+		decoded, ok := decodeBase64(unmangle(text))
 		if !ok {
 			break
 		}
@@ -99,8 +92,57 @@ func scan(text string) (blocks, error) {
 	return nil, invalidf("found no PEM block; supply the file's contents, from its BEGIN line to its END line, not its name")
 }
 
-// isMangledDER recognises DER that has passed through JSON, as a Juju secret
-// does: it opens a sequence, and its other bytes are no longer all there.
+// splitFile returns the blocks of a file that is PEM, DER, or one after the other.
+func splitFile(text string) blocks {
+	var found blocks
+	data := []byte(text)
+	for start := 0; start >= 0; {
+		next, _ := readElement(data[start:], 0)
+		switch k := derKind(next.raw); {
+		case k != kindOther:
+			found = append(found, splitBlocks(unmangle(string(data[:start])))...)
+			found = append(found, block{kind: k, der: next.raw}.unbundled()...)
+			data, start = data[start+len(next.raw):], 0
+		case start == 0 && indexOfDER(data) > 0:
+			start = indexOfDER(data)
+		default:
+			start = -1
+		}
+	}
+	return append(found, splitBlocks(unmangle(string(data)))...)
+}
+
+// indexOfDER finds the start of a long sequence, which is never UTF-8 text.
+func indexOfDER(data []byte) int {
+	for i := 0; i+1 < len(data); i++ {
+		if data[i] == idSequence && data[i+1]&^3 == 0x80 {
+			return i
+		}
+	}
+	return -1
+}
+
+// unbundled returns the certificates in b if it is a PKCS #7 bundle, which
+// Windows also labels CERTIFICATE, and otherwise b.
+func (b block) unbundled() blocks {
+	certs, isBundle := pkcs7Certificates(b.der)
+	switch {
+	case b.kind == kindPKCS7 && (b.err != nil || !isBundle):
+		return blocks{{kind: kindCertificate, err: invalidf("a PKCS#7 bundle is damaged or cut off; copy it again, whole")}}
+	case !isBundle:
+		return blocks{b}
+	case len(certs) == 0:
+		return blocks{{kind: kindPKCS7}}
+	}
+	var found blocks
+	for _, der := range certs {
+		found = append(found, block{kind: kindCertificate, der: der})
+	}
+	return found
+}
+
+// isMangledDER recognises DER that has passed through JSON or a text editor:
+// it opens a sequence, and its other bytes are no longer all there.
 func isMangledDER(text string) bool {
 	return strings.HasPrefix(text, "\x30") && strings.ContainsRune(text, utf8.RuneError)
 }
@@ -149,7 +191,7 @@ func splitBlocks(text string) blocks {
 			b.err = invalidf("%s is damaged between its BEGIN and END lines; copy it again", b.kind)
 		}
 		b.der = der
-		found = append(found, b)
+		found = append(found, b.unbundled()...)
 	}
 	return found
 }
@@ -182,19 +224,24 @@ func labelKind(label string) kind {
 		return kindSSHKey
 	case "PUBLIC KEY", "RSA PUBLIC KEY":
 		return kindPublicKey
-	case "PKCS7", "CMS":
+	case "PKCS7", "CMS", "PKCS #7 SIGNED DATA":
 		return kindPKCS7
+	case "PKCS12":
+		return kindPKCS12
 	}
 	return kindOther
 }
 
 // derKind recognises a value that came without BEGIN and END lines.
 func derKind(der []byte) kind {
-	var outer asn1.RawValue
-	if rest, err := asn1.Unmarshal(der, &outer); err != nil || len(rest) > 0 || outer.Tag != asn1.TagSequence {
+	fields := fieldsOf(der)
+	if len(fields) == 0 {
 		return kindOther
 	}
-	if _, err := x509.ParseCertificate(der); err == nil {
+	if _, ok := pkcs7Certificates(der); ok {
+		return kindPKCS7
+	}
+	if _, ok := parseCertificate(der); ok {
 		return kindCertificate
 	}
 	if _, err := x509.ParseCertificateRequest(der); err == nil {
@@ -206,7 +253,7 @@ func derKind(der []byte) kind {
 	if _, err := x509.ParsePKIXPublicKey(der); err == nil {
 		return kindPublicKey
 	}
-	if version3 := []byte{asn1.TagInteger, 1, 3}; bytes.HasPrefix(outer.Bytes, version3) {
+	if version3 := []byte{idInteger, 1, 3}; bytes.Equal(fields[0].raw, version3) {
 		return kindPKCS12
 	}
 	return kindOther

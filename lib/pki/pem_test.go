@@ -161,8 +161,8 @@ func TestParsePairNamesTheFieldAndTheCause(t *testing.T) {
 		"public key":             {crt, block("PUBLIC KEY", pair.Chain.Leaf().RawSubjectPublicKeyInfo), "", "tls-key: found a public key"},
 		"certificate as key":     {crt, crt, "", "tls-key: found a certificate, not a private key"},
 		"SSH key":                {crt, block("OPENSSH PRIVATE KEY", []byte("x")), "", "tls-key: found an OpenSSH key"},
-		"PKCS#7":                 {block("PKCS7", []byte("x")), key, "", "openssl pkcs7"},
-		"PKCS#12":                {"\x30\x03\x02\x01\x03", key, "", "openssl pkcs12"},
+		"PKCS#7":                 {crt + block("PKCS7", []byte("x")), key, "", "tls-crt: a PKCS#7 bundle is damaged"},
+		"PKCS#12":                {"\x30\x03\x02\x01\x03", "", "", "put it under the secret's key pfx"},
 		"key as ca":              {crt, key, key, "ca-crt: found a private key"},
 		"no key":                 {crt, "", "", "tls-key: the value is empty"},
 		"file name":              {"./tls.crt", key, "", "tls-crt: found no PEM block"},
@@ -241,6 +241,6 @@ func FuzzParseRequest(f *testing.F) {
 			require.ErrorIs(t, err, errors.NotValid)
 			return
 		}
-		require.True(t, pki.RequestNames(got).Equal(pki.CertificateNames(chain.Leaf())))
+		require.True(t, pki.RequestNames(got).IsEmpty() || pki.RequestNames(got).Equal(pki.CertificateNames(chain.Leaf())))
 	})
 }

@@ -10,11 +10,17 @@ import (
 
 // The last arcs of the certificate extensions under 2.5.29.
 const (
-	extKeyUsage         = 15
-	extSubjectAltName   = 17
-	extBasicConstraints = 19
-	extNameConstraints  = 30
-	extExtKeyUsage      = 37
+	extKeyUsage              = 15
+	extSubjectAltName        = 17
+	extBasicConstraints      = 19
+	extNameConstraints       = 30
+	extCRLDistributionPoints = 31
+	extPolicies              = 32
+	extPolicyMappings        = 33
+	extAuthorityKeyID        = 35
+	extPolicyConstraints     = 36
+	extExtKeyUsage           = 37
+	extInhibitAnyPolicy      = 54
 )
 
 // The kinds of subject alternative name, by their ASN.1 tag.
@@ -42,8 +48,8 @@ func readExtension(request *x509.CertificateRequest, arc int, value any) error {
 }
 
 // CheckRequest returns an error unless a CA should consider request at all: it
-// names something, its DNS names are valid, its key is strong enough, and it was
-// signed with that key.
+// names something, its DNS names are valid, its key is neither weak nor over
+// [MaxRSABits], and it was signed with that key.
 func CheckRequest(request *x509.CertificateRequest) error {
 	names, err := altNames(request)
 	if err != nil {
@@ -63,8 +69,13 @@ func CheckRequest(request *x509.CertificateRequest) error {
 	if err := checkStrength(request.PublicKey); err != nil {
 		return err
 	}
-	if err := request.CheckSignature(); err != nil {
-		return invalidf("the request's signature does not verify (%v); make the request again", err)
+	switch result := checkSignature(request.PublicKey, request.SignatureAlgorithm, request.Raw); {
+	case request.PublicKey == nil:
+		return invalidf("the request's key is not plain RSA, ECDSA or Ed25519; make the request for such a key")
+	case result == unchecked:
+		return invalidf("the request's signature is of a kind that cannot be checked; sign it with SHA-256")
+	case result == mismatch:
+		return invalidf("the request's signature does not verify; make the request again")
 	}
 	return nil
 }
