@@ -99,6 +99,9 @@ func (s *search) extend(chain Chain, unverified *x509.Certificate) {
 		case mismatch:
 			continue
 		case unchecked:
+			if IsSelfSigned(top) {
+				continue
+			}
 			s.extend(append(slices.Clip(chain), parent), cmp.Or(unverified, top))
 		case verified:
 			s.extend(append(slices.Clip(chain), parent), unverified)

@@ -8,7 +8,6 @@ import (
 	"crypto/x509"
 	"encoding/base64"
 	"encoding/json"
-	"encoding/pem"
 	"strings"
 	"testing"
 
@@ -22,9 +21,7 @@ import (
 
 var always pkitest.Validity
 
-func block(label string, der []byte) string {
-	return string(pem.EncodeToMemory(&pem.Block{Type: label, Bytes: der}))
-}
+var block = pkitest.Block
 
 func replacing(from, to string) func(string) string {
 	return func(s string) string { return strings.ReplaceAll(s, from, to) }

@@ -1,0 +1,188 @@
+package pki_test
+
+import (
+	"crypto/x509"
+	"slices"
+	"testing"
+
+	"github.com/juju/errors"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/gateway-tls/gateway-tls/internal/testing/pkitest"
+	"github.com/gateway-tls/gateway-tls/lib/pki"
+)
+
+func TestBundlesAsRealCAsMakeThem(t *testing.T) {
+	t.Parallel()
+	key := pkitest.Key(t)
+	working := pkitest.Root(t, "root", always).Intermediate(t, "issuing", always).Issue(t, always, "a.test").Chain
+	server := pki.Criteria{Purpose: pki.ForServer, Now: start(), Working: working}
+	for _, b := range pkitest.Bundles(t, x509.Certificate{DNSNames: []string{"a.test"}}, key.Public(), start()) {
+		t.Run(b.Name, func(t *testing.T) {
+			t.Parallel()
+			pair, err := server.ParseSecret(map[string]string{"tls-crt": b.Crt, "ca-crt": b.CA, "tls-key": pkitest.KeyPEM(t, key)})
+			if b.Chain == nil {
+				require.ErrorIs(t, err, errors.NotValid)
+				assert.ErrorContains(t, err, b.Says)
+				assert.NotEmpty(t, pkitest.Verify(t, b.Crt, b.Root, start()))
+				return
+			}
+			require.NoError(t, err)
+			assert.Equal(t, b.Chain.PEM(), pair.Chain.PEM())
+			assert.Equal(t, pki.EncodeCertificates(b.Trusted...), pki.EncodeCertificates(pair.Authorities()...))
+			assertSays(t, b.Says, pair.Notes)
+			assert.Empty(t, pkitest.Verify(t, pair.Chain.PEM(), b.Root, start()))
+		})
+	}
+}
+
+func TestOnlyWhatCouldBeACrossSignedRootIsCutOff(t *testing.T) {
+	t.Parallel()
+	lapsed := pkitest.From(start().Add(-9*day), day)
+	root := pkitest.Root(t, "root", always)
+	under := func(template x509.Certificate) pki.Chain {
+		key := pkitest.Key(t)
+		upper := pkitest.CA{Pair: pki.Pair{Key: key, Chain: root.Certify(t, template, key.Public(), lapsed)}}
+		return upper.Intermediate(t, "lower", always).Issue(t, always, "a.test").Chain
+	}
+	limited := pkitest.CATemplate("upper")
+	limited.MaxPathLen = 1
+	for name, chain := range map[string]pki.Chain{
+		"the leaf's own issuer":     root.Intermediate(t, "issuing", lapsed).Issue(t, always, "a.test").Chain[:2],
+		"one under a valid root":    under(pkitest.CATemplate("upper")),
+		"one with a path length":    under(limited)[:3],
+		"a root that is its own CA": pkitest.Root(t, "root", lapsed).Intermediate(t, "issuing", always).Issue(t, always, "a.test").Chain,
+	} {
+		pair, err := pki.Criteria{Purpose: pki.ForServer, Now: start()}.Assemble(chain.Leaf().PublicKey, chain, nil)
+		require.NoError(t, err, name)
+		_, notAfter := pair.Chain.Validity()
+		assert.Equal(t, lapsed.NotAfter, notAfter, name)
+	}
+}
+
+func TestWhatIsValidNowIsChosenOverWhatLastsLonger(t *testing.T) {
+	t.Parallel()
+	root, soon := pkitest.Root(t, "root", always), pkitest.From(start().Add(day), 900*day)
+	issuing := root.Intermediate(t, "issuing", pkitest.From(start(), 30*day))
+	current := issuing.Issue(t, pkitest.From(start(), 30*day), "a.test")
+	next := pki.Chain{
+		issuing.Sign(t, pkitest.Request(t, current.Key, "a.test"), soon)[0],
+		root.Certify(t, pkitest.CATemplate("issuing"), issuing.Key.Public(), soon)[0],
+		root.Chain[0],
+	}
+	all := slices.Concat(next, current.Chain)
+	pair, err := pki.Criteria{Now: start()}.Assemble(current.Key.Public(), all, nil)
+	require.NoError(t, err)
+	assert.True(t, pair.Chain.Equal(current.Chain))
+	pair, err = pki.Criteria{Now: soon.NotBefore}.Assemble(current.Key.Public(), all, nil)
+	require.NoError(t, err)
+	assert.True(t, pair.Chain.Equal(next))
+}
+
+func TestALeafAloneIsServedUnlessThatWouldBreakClients(t *testing.T) {
+	t.Parallel()
+	root := pkitest.Root(t, "root", always)
+	alone := root.Issue(t, always, "a.test").Chain[:1]
+	for name, working := range map[string]pki.Chain{
+		"nothing is served":           nil,
+		"a leaf alone is served":      alone,
+		"the served root signed it":   root.Intermediate(t, "issuing", always).Issue(t, always, "a.test").Chain,
+		"the served chain has lapsed": pkitest.Root(t, "old", always).Issue(t, pkitest.From(start().Add(-day), day), "a.test").Chain,
+	} {
+		pair, err := pki.Criteria{Purpose: pki.ForServer, Now: start(), Working: working}.Assemble(alone[0].PublicKey, alone, nil)
+		require.NoError(t, err, name)
+		assert.Equal(t, []string{`the certificate of "root" is missing, so clients must already have it`}, pair.Notes, name)
+		assert.Empty(t, pair.Authorities())
+	}
+}
+
+func TestNothingGivenIsDroppedInSilence(t *testing.T) {
+	t.Parallel()
+	given := pkitest.Root(t, "root", always).Issue(t, always, "a.test")
+	store := given.Chain[1:].PEM()
+	for range 5 {
+		store += pkitest.Root(t, "public", always).Chain.PEM()
+	}
+	pair, err := pki.Criteria{Purpose: pki.ForServer}.ParseSecret(map[string]string{
+		"tls-crt": given.Chain.PEM(), "tls-key": pkitest.KeyPEM(t, given.Key), "ca-crt": store, "chain": store, "comment": "bought in May"})
+	require.NoError(t, err)
+	assert.Empty(t, pair.OtherRoots, "a whole trust store is not passed on")
+	assert.Equal(t, []string{`left out "public" and 4 more, which are not in the chain`, `ignored the secret's key "chain"`}, pair.Notes)
+}
+
+func TestWhatAPurposeRefusesAndWhatItNotes(t *testing.T) {
+	t.Parallel()
+	root, key := pkitest.Root(t, "root", always), pkitest.Key(t)
+	ca := func(usage x509.ExtKeyUsage) pki.Chain {
+		template := pkitest.CATemplate("ca")
+		template.ExtKeyUsage = []x509.ExtKeyUsage{usage}
+		return root.Certify(t, template, key.Public(), always)
+	}
+	last := pkitest.CATemplate("last")
+	last.MaxPathLenZero = true
+	tooDeep := pkitest.CA{Pair: pki.Pair{Key: root.Key, Chain: root.Certify(t, last, root.Key.Public(), always)}}.Certify(t, pkitest.CATemplate("ca"), key.Public(), always)
+	for name, c := range map[string]struct {
+		purpose       pki.Purpose
+		chain         pki.Chain
+		refusal, note string
+	}{
+		"a client's certificate": {pki.ForAnything, root.Certify(t, x509.Certificate{ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}, key.Public(), always), "", ""},
+		"SHA-1":                  {pki.ForServer, root.Certify(t, x509.Certificate{SignatureAlgorithm: x509.ECDSAWithSHA1}, key.Public(), always), "", "signed with ECDSA-SHA1, which most clients refuse"},
+		"a CA for clients":       {pki.ForSigning, ca(x509.ExtKeyUsageClientAuth), "", "is only clientAuth, so its certificates are no good for servers"},
+		"a CA for code":          {pki.ForSigning, ca(x509.ExtKeyUsageCodeSigning), "is only codeSigning", ""},
+		"a CA too deep":          {pki.ForSigning, tooDeep, `the path length of "last" is 0`, ""},
+		"a leaf as a CA":         {pki.ForSigning, root.Certify(t, x509.Certificate{}, key.Public(), always), "is not a CA certificate", ""},
+	} {
+		pair, err := pki.Criteria{Purpose: c.purpose}.Assemble(key.Public(), c.chain, nil)
+		if c.refusal != "" {
+			assert.ErrorContains(t, err, c.refusal, name)
+			continue
+		}
+		require.NoError(t, err, name)
+		assertSays(t, c.note, pair.Notes)
+	}
+}
+
+// A signature check would give another reason, after a very long time.
+func TestAHugeKeyIsRefusedBeforeAnySignatureIsChecked(t *testing.T) {
+	t.Parallel()
+	const want = "over the limit of rsa-16384"
+	huge, signer := pkitest.HugeKey(1_000_000), pkitest.RSAKey(t, 0)
+	request := pkitest.Request(t, signer, "a.test")
+	request.PublicKey = huge
+	require.ErrorContains(t, pki.CheckRequest(request), want)
+
+	root := pkitest.CA{Pair: pki.Pair{Key: signer}}.Certify(t, pkitest.CATemplate("root"), huge, always)
+	leaf := pkitest.CA{Pair: pki.Pair{Key: signer, Chain: pki.Chain{{RawSubject: root[0].RawSubject}}}}.Issue(t, always, "a.test").Chain[0]
+	_, err := pki.BuildChain(leaf, root)
+	require.ErrorContains(t, err, want)
+	_, err = pki.ParseKey(block("PRIVATE KEY", make([]byte, 50_000)))
+	require.ErrorContains(t, err, "larger than the limit of rsa-16384")
+
+	good := pkitest.Root(t, "root", always).Issue(t, always, "a.test").Chain
+	got, err := pki.BuildChain(good[0], slices.Concat(root, good))
+	require.NoError(t, err)
+	assert.True(t, got.Equal(good), "a namesake with a huge key spoils nothing")
+}
+
+func FuzzParseCertificates(f *testing.F) {
+	root := pkitest.Root(f, "root", always)
+	odd := pkitest.Alter(f, root.Chain[0], root.Key, pkitest.NegativeSerial)
+	f.Add(string(odd.Raw))
+	f.Add(root.Chain.PEM() + string(pkitest.PKCS7(f, odd)))
+	f.Add("\x30\x80\x30\x80\x02\x84\xff\xff\xff\xff\x00\x00")
+	f.Fuzz(func(t *testing.T, text string) {
+		certs, err := pki.ParseCertificates(text)
+		if err != nil {
+			require.ErrorIs(t, err, errors.NotValid)
+			return
+		}
+		again, err := pki.ParseCertificates(pki.EncodeCertificates(certs...))
+		require.NoError(t, err)
+		require.True(t, pki.Chain(certs).Equal(again))
+		if _, err := (pki.Criteria{Purpose: pki.ForServer, Now: start()}).Assemble(certs[0].PublicKey, certs, nil); err != nil {
+			require.ErrorIs(t, err, errors.NotValid)
+		}
+	})
+}
