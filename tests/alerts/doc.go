@@ -1,0 +1,2 @@
+// Package alerts tests the charms' rules and dashboard on a real Prometheus.
+package alerts
