@@ -18,8 +18,9 @@ import (
 const packHelp = `[flags] [DIR]
 
 Builds the charm's main package as a static dispatch and writes one archive for
-each architecture, printing its path. DIR holds metadata.yaml and defaults to
-the current directory. The same commit and Go release give the same bytes.
+each architecture, printing its path. DIR holds charmcraft.yaml or metadata.yaml
+and defaults to the current directory. The same commit and Go release give the
+same bytes.
 `
 
 // packer makes the archives of one charm.

@@ -9,8 +9,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"gopkg.in/yaml.v2"
-
 	"github.com/gateway-tls/gateway-tls/internal/charmfile"
 )
 
@@ -26,19 +24,19 @@ type source struct {
 }
 
 func readSource(dir, baseName string) (source, error) {
-	if !exists(filepath.Join(dir, charmfile.MetadataFile)) {
-		return source{}, fmt.Errorf("cannot pack %q: give a directory that holds metadata.yaml", dir)
+	if !exists(filepath.Join(dir, charmfile.MetadataFile)) && !exists(filepath.Join(dir, charmfile.CharmcraftFile)) {
+		return source{}, fmt.Errorf("cannot pack %q: give a directory that holds charmcraft.yaml or metadata.yaml", dir)
 	}
 	charm, err := charmfile.Open(dir)
 	if err != nil {
 		return source{}, err
 	}
-	projectBase, err := readProject(filepath.Join(dir, charmfile.CharmcraftFile))
+	project, err := readProject(dir)
 	if err != nil {
 		return source{}, err
 	}
 	s := source{name: charm.Meta.Name}
-	if s.base, err = parseBase(cmp.Or(baseName, projectBase, defaultBase)); err != nil {
+	if s.base, err = parseBase(cmp.Or(baseName, project.base(), defaultBase)); err != nil {
 		return source{}, err
 	}
 	for _, name := range []string{
@@ -51,6 +49,9 @@ func readSource(dir, baseName string) (source, error) {
 		}
 		data, err := os.ReadFile(path)
 		if errors.Is(err, fs.ErrNotExist) {
+			data, err = project.file(name)
+		}
+		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
 		if err != nil {
@@ -59,28 +60,6 @@ func readSource(dir, baseName string) (source, error) {
 		s.entries = append(s.entries, entry{name: name, data: data})
 	}
 	return s, nil
-}
-
-// readProject returns the base that a charmcraft.yaml names, if there is one.
-func readProject(path string) (string, error) {
-	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return "", nil
-	}
-	if err != nil {
-		return "", err
-	}
-	var project struct {
-		Base            string
-		Config, Actions yaml.MapSlice
-	}
-	if err := yaml.Unmarshal(data, &project); err != nil {
-		return "", fmt.Errorf("%s: %w", path, err)
-	}
-	if len(project.Config)+len(project.Actions) > 0 {
-		return "", fmt.Errorf("%s holds config or actions, which Juju never reads there: move them to config.yaml and actions.yaml", path)
-	}
-	return project.Base, nil
 }
 
 func parseBase(text string) (charmfile.Base, error) {

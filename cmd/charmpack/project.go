@@ -1,0 +1,139 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/gateway-tls/gateway-tls/internal/charmfile"
+)
+
+// project is a charmcraft.yaml, by key. Juju never reads that file, so what it
+// says must be written into the files that Juju does read. Its values stay YAML
+// nodes, so that each reaches Juju spelled as its author spelled it.
+type project map[string]yaml.Node
+
+// readProject returns an empty project if the directory has no charmcraft.yaml.
+func readProject(dir string) (project, error) {
+	data, err := charmfile.ReadYAML(os.DirFS(dir), charmfile.CharmcraftFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var p project
+	if err == nil {
+		err = yaml.Unmarshal(data, &p)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", charmfile.CharmcraftFile, err)
+	}
+	if extensions := p["extensions"]; len(extensions.Content) > 0 {
+		return nil, fmt.Errorf("%s has extensions, which only charmcraft can expand: write out what `charmcraft expand-extensions` prints", charmfile.CharmcraftFile)
+	}
+	return p, nil
+}
+
+// base returns the first base to run on, in whichever of charmcraft's three forms
+// it is given, or "".
+func (p project) base() string {
+	type release struct{ Name, Channel string }
+	var (
+		base  string
+		bases []struct {
+			Release release   `yaml:",inline"`
+			RunOn   []release `yaml:"run-on"`
+		}
+	)
+	if p.decode("base", &base) && base != "" {
+		return base
+	}
+	if p.decode("bases", &bases) && len(bases) > 0 {
+		first := append(bases[0].RunOn, bases[0].Release)[0]
+		return first.Name + "@" + first.Channel
+	}
+	if platforms := p["platforms"].Content; len(platforms) > 0 && strings.Contains(platforms[0].Value, "@") {
+		base, _, _ = strings.Cut(platforms[0].Value, ":") // as in ubuntu@24.04:amd64
+	}
+	return base
+}
+
+func (p project) decode(key string, into any) bool {
+	node, ok := p[key]
+	return ok && node.Decode(into) == nil
+}
+
+// file returns what charmcraft would write as one of Juju's files. The error
+// matches [fs.ErrNotExist] if the project has nothing for it.
+func (p project) file(name string) ([]byte, error) {
+	var content yaml.Node
+	switch name {
+	case charmfile.MetadataFile:
+		content = p.metadata()
+	case charmfile.ConfigFile:
+		content = p["config"]
+	case charmfile.ActionsFile:
+		content = p["actions"]
+	}
+	standalone := expand(&content)
+	if len(standalone.Content) == 0 {
+		return nil, fs.ErrNotExist
+	}
+	var text bytes.Buffer
+	encoder := yaml.NewEncoder(&text)
+	encoder.SetIndent(2)
+	if err := cmp.Or(encoder.Encode(standalone), encoder.Close()); err != nil {
+		return nil, fmt.Errorf("cannot make %s from %s: %w", name, charmfile.CharmcraftFile, err)
+	}
+	return text.Bytes(), nil
+}
+
+func (p project) metadata() yaml.Node {
+	metadata := yaml.Node{Kind: yaml.MappingNode}
+	add := func(key string, value yaml.Node) {
+		if !value.IsZero() {
+			metadata.Content = append(metadata.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: key}, &value)
+		}
+	}
+	for _, key := range []string{
+		"name", "summary", "description", "assumes", "charm-user", "subordinate", "terms",
+		"containers", "resources", "storage", "devices", "provides", "requires", "peers", "extra-bindings",
+	} {
+		add(key, p[key])
+	}
+	add("display-name", p["title"])
+
+	var links project
+	p.decode("links", &links)
+	if contact := links["contact"]; contact.Kind == yaml.ScalarNode {
+		links["contact"] = yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{&contact}}
+	}
+	keys := map[string]string{"contact": "maintainers", "documentation": "docs", "issues": "issues", "source": "source", "website": "website"}
+	for _, link := range slices.Sorted(maps.Keys(keys)) {
+		add(keys[link], links[link])
+	}
+	return metadata
+}
+
+// expand copies a value with its aliases written out, since their anchors may go
+// to another file. It avoids the styles that the encoder does not write back
+// faithfully: flow, and text over several lines.
+func expand(node *yaml.Node) *yaml.Node {
+	if node.Kind == yaml.AliasNode {
+		return expand(node.Alias)
+	}
+	copied := &yaml.Node{Kind: node.Kind, Tag: node.Tag, Value: node.Value, Style: node.Style &^ yaml.FlowStyle}
+	if node.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 || strings.Contains(node.Value, "\n") {
+		copied.Style = node.Style&yaml.TaggedStyle | yaml.DoubleQuotedStyle
+	}
+	for _, child := range node.Content {
+		copied.Content = append(copied.Content, expand(child))
+	}
+	return copied
+}
