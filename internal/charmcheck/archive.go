@@ -3,7 +3,10 @@ package charmcheck
 import (
 	"bytes"
 	"debug/elf"
+	"encoding/binary"
+	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"path"
 	"regexp"
@@ -58,8 +61,12 @@ func checkManifest(manifest *node) (architectures []string) {
 }
 
 func (c *checker) checkRevision() {
-	data, err := fs.ReadFile(c.files, charmfile.RevisionFile)
+	data, err := charmfile.ReadFile(c.files, charmfile.RevisionFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		return
+	}
 	if err != nil {
+		c.fault(charmfile.RevisionFile, "cannot be read: %v", err)
 		return
 	}
 	var revision int
@@ -101,7 +108,7 @@ func (c *checker) checkDispatch(architectures []string) {
 	if info.Mode()&0o100 == 0 {
 		c.fault(name, "is not executable, and Juju will not make it so: give it mode 0755")
 	}
-	data, err := fs.ReadFile(c.files, name)
+	data, err := c.readHead(name)
 	if err != nil {
 		c.fault(name, "cannot be read: %v", err)
 		return
@@ -112,15 +119,48 @@ func (c *checker) checkDispatch(architectures []string) {
 		}
 		return
 	}
-	program, err := elf.NewFile(bytes.NewReader(data))
-	if err != nil {
+	machine, ok := elfMachine(data, info.Size())
+	if !ok {
 		c.fault(name, "is neither a Linux program nor a script that starts with #!")
 		return
 	}
 	builtFor := map[elf.Machine]string{
 		elf.EM_X86_64: "amd64", elf.EM_AARCH64: "arm64", elf.EM_PPC64: "ppc64el", elf.EM_S390: "s390x", elf.EM_RISCV: "riscv64",
-	}[program.Machine]
+	}[machine]
 	if i := slices.IndexFunc(architectures, func(a string) bool { return a != builtFor }); i >= 0 {
 		c.fault(name, "is not built for %s, which manifest.yaml lists: pack one archive for each architecture", architectures[i])
 	}
+}
+
+// readHead returns the start of a file. It reads on to the end, where an archive
+// finds out whether the entry is damaged.
+func (c *checker) readHead(name string) ([]byte, error) {
+	file, err := c.files.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	head, err := io.ReadAll(io.LimitReader(file, 4096))
+	if err == nil {
+		_, err = io.Copy(io.Discard, file)
+	}
+	return head, err
+}
+
+// elfMachine returns what a program is built for, given its start and its size.
+// It reports false for any other file, and for a program that was cut short.
+func elfMachine(head []byte, size int64) (elf.Machine, bool) {
+	if len(head) < elf.EI_NIDENT || !bytes.HasPrefix(head, []byte(elf.ELFMAG)) {
+		return elf.EM_NONE, false
+	}
+	if elf.Class(head[elf.EI_CLASS]) != elf.ELFCLASS64 {
+		return elf.EM_NONE, true // Juju has no such architecture.
+	}
+	var order binary.ByteOrder = binary.LittleEndian
+	if elf.Data(head[elf.EI_DATA]) == elf.ELFDATA2MSB {
+		order = binary.BigEndian
+	}
+	var header elf.Header64
+	_, err := binary.Decode(head, order, &header)
+	return elf.Machine(header.Machine), err == nil && header.Shoff+uint64(header.Shnum)*uint64(header.Shentsize) <= uint64(size)
 }

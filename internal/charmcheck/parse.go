@@ -11,6 +11,8 @@ import (
 
 	jujuyaml "gopkg.in/yaml.v2"
 	"gopkg.in/yaml.v3"
+
+	"github.com/gateway-tls/gateway-tls/internal/charmfile"
 )
 
 var yamlErrorPattern = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
@@ -20,7 +22,7 @@ var yamlErrorPattern = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
 // Juju's parser, yaml.v2, decides what is well formed and what a scalar means.
 // It keeps no positions, so the lines come from yaml.v3.
 func (c *checker) load(file string) *node {
-	data, err := fs.ReadFile(c.files, file)
+	data, err := charmfile.ReadYAML(c.files, file)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -52,7 +54,7 @@ func (c *checker) load(file string) *node {
 }
 
 // fill gives n the content of from, with aliases and merges expanded. Cycles and
-// runaway expansion need no guard here: yaml.v2 has refused them.
+// runaway expansion need no guard here: load has refused them.
 func (n *node) fill(from *yaml.Node) {
 	switch from.Kind {
 	case yaml.AliasNode:

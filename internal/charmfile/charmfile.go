@@ -132,16 +132,16 @@ func Read(fsys fs.FS) (*Charm, error) {
 
 // readStamps reads the two one-line files, revision and version.
 func (c *Charm) readStamps(fsys fs.FS) error {
-	if data, err := fs.ReadFile(fsys, VersionFile); err == nil {
+	if data, err := ReadFile(fsys, VersionFile); err == nil {
 		line, _, _ := strings.Cut(string(data), "\n")
 		c.Version = strings.TrimSpace(line)
 	}
-	data, err := fs.ReadFile(fsys, RevisionFile)
+	data, err := ReadFile(fsys, RevisionFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	if err != nil {
-		return err
+		return fmt.Errorf("%s: %w", RevisionFile, err)
 	}
 	if c.Revision, err = strconv.Atoi(strings.TrimSpace(string(data))); err != nil {
 		return fmt.Errorf("%s: must hold a whole number", RevisionFile)
@@ -151,12 +151,12 @@ func (c *Charm) readStamps(fsys fs.FS) error {
 
 // decode parses one YAML file, which may be absent.
 func decode[T any](fsys fs.FS, name string, into *T) (found bool, err error) {
-	data, err := fs.ReadFile(fsys, name)
+	data, err := ReadYAML(fsys, name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	}
 	if err != nil {
-		return false, err
+		return false, fmt.Errorf("%s: %w", name, err)
 	}
 	if err := yaml.Unmarshal(data, into); err != nil {
 		return true, fmt.Errorf("%s: %w", name, err)

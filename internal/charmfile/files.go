@@ -32,6 +32,9 @@ func OpenFiles(path string) (*Files, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot open charm %q: give a directory or a .charm archive: %w", path, err)
 	}
+	if err := checkInflation(&archive.Reader, info.Size()); err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot open charm %q: %w", path, err), archive.Close())
+	}
 	return &Files{FS: archive, Archive: archive}, nil
 }
 
@@ -54,7 +57,7 @@ func (f *Files) LinkTarget(name string) (string, error) {
 		target, err = fs.ReadLink(f.FS, name)
 	} else {
 		var content []byte
-		content, err = fs.ReadFile(f.FS, name)
+		content, err = ReadFile(f.FS, name)
 		target = string(content)
 	}
 	if err != nil {
