@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 )
 
 // Check tries the charm from the given state, and returns all that it finds
@@ -16,13 +18,29 @@ import (
 // listed in its broken hook, after an agent restart, by force, and unannounced.
 // No hook may fail, and the charm must come to rest again.
 //
+// Every declared container is up, and a repeated hook must change nothing in it.
+// For a container in the state, each program that the charm's services, checks
+// and commands name must be among its Programs or Execs. One that is left out is
+// taken to have any service's program. The hooks are also repeated with no
+// container up.
+//
 // Only this unit runs, so check a leader's state and a follower's. Whatever the
-// charm does outside Juju is not seen, and is not reset between the trials.
+// charm does outside Juju and Pebble is not seen, and is not reset between the
+// trials.
 func (ch *Charm) Check(ctx context.Context, in State) error {
 	if err := ch.try(ctx, in, repeatAll); err != nil {
 		return err
 	}
 	var problems []error
+	if len(ch.containers()) > 0 {
+		err := ch.try(ctx, in, func(ctx context.Context, w *world) error {
+			w.pebbles = nil
+			return repeatAll(ctx, w)
+		})
+		if err != nil {
+			problems = append(problems, fmt.Errorf("when no container is up: %w", err))
+		}
+	}
 	for _, r := range in.Relations {
 		if _, peer := ch.files.Meta.Peers[r.Endpoint]; peer || r.Stranded {
 			continue
@@ -59,7 +77,9 @@ func (ch *Charm) try(ctx context.Context, in State, trial func(context.Context, 
 	if err != nil {
 		return err
 	}
-	return cmp.Or(trial(ctx, w), w.c.Close())
+	w.startAllContainers()
+	err = trial(ctx, w)
+	return cmp.Or(errors.Join(err, w.pebbles.missingPrograms()), w.c.Close())
 }
 
 // repeatable lists the hooks that can come again with nothing changed.
@@ -111,12 +131,16 @@ func (w *world) repeat(ctx context.Context, e Event) error {
 			before = Status{}
 		}
 	}
+	w.pebbles.takeEffects()
 	record, err := w.unit.Fire(ctx, e)
+	effects := w.pebbles.takeEffects()
 	switch after := w.unit.Info().Status; {
 	case err != nil:
 		return fmt.Errorf("%s is not idempotent: %w", e, err)
 	case len(record.Writes) > 0:
 		return fmt.Errorf("%s is not idempotent: run again, it wrote %v", e, record.Writes)
+	case len(effects) > 0:
+		return fmt.Errorf("%s is not idempotent: run again, it %s", e, strings.Join(slices.Compact(effects), ", "))
 	case before != (Status{}) && after != before:
 		return fmt.Errorf("%s is not idempotent: run again, it changed the status from %q to %q", e, before, after)
 	}

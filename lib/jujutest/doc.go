@@ -25,6 +25,7 @@
 // .charm archive, in any language, through its dispatch file and real hook-tool
 // executables. Both kinds can share a model.
 //
-// The model has no Kubernetes in it, and no Pebble. Errors for what Juju refuses
-// match NotFound, NotValid or AlreadyExists of github.com/juju/errors.
+// A [ContainerState] stands in for a container's Pebble, and package kubetest
+// for Kubernetes. Errors for what Juju refuses match NotFound, NotValid or
+// AlreadyExists of github.com/juju/errors.
 package jujutest

@@ -42,6 +42,14 @@ type State struct {
 
 	Relations []RelationState
 	Secrets   []SecretState
+	// Containers are those whose Pebble is up.
+	Containers []ContainerState
+	// Storage lists attached instances. Storage that is not named here has the
+	// fewest that the metadata allows.
+	Storage []StorageState
+	// Networks are by endpoint or extra binding. The default has the one address
+	// 127.0.0.1.
+	Networks map[string]juju.Network
 	// UnitState is what state-set stored.
 	UnitState map[string]string
 	// Ports are those open, as "80/tcp".
@@ -117,7 +125,7 @@ type Outcome struct {
 
 // Run runs one hook or action in a model made from in, and returns the state that
 // results. A relation is gone from it after its broken hook, and so is a remote
-// unit after its departed.
+// unit after its departed, and storage after its detaching.
 //
 // The error matches NotValid for a state or event that Juju could not produce.
 // It matches [ErrFailed] if the charm ran and failed; the outcome then holds

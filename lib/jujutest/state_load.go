@@ -22,17 +22,20 @@ type world struct {
 	c    *Controller
 	unit *Unit
 	in   State
+	// pebbles are the containers that are up.
+	pebbles fakePebbles
 }
 
 func (ch *Charm) load(in State) (*world, error) {
 	// A seed from the state keeps new secret ids apart from run to run.
 	seed := fnv.New64a()
 	_, _ = fmt.Fprint(seed, in.Secrets, in.Relations, in.UnitState)
-	c, err := NewController(Options{JujuVersion: in.JujuVersion, Start: in.Now, Seed: seed.Sum64()})
+	w := &world{in: in}
+	c, err := NewController(Options{JujuVersion: in.JujuVersion, Start: in.Now, Seed: seed.Sum64(), StartPod: w.startPod})
 	if err != nil {
 		return nil, err
 	}
-	w := &world{c: c, in: in}
+	w.c = c
 	if err := w.build(ch); err != nil {
 		return nil, cmp.Or(errors.WithType(fmt.Errorf("impossible state: %w", err), errors.NotValid), c.Close())
 	}
@@ -90,7 +93,7 @@ func (w *world) build(ch *Charm) error {
 			return fmt.Errorf("secret %q: %w", cmp.Or(s.Label, s.URI), err)
 		}
 	}
-	return nil
+	return w.furnishPod()
 }
 
 // startedUnit returns the unit of that number. A new one has no code, and has

@@ -20,6 +20,8 @@ func (w *world) state(record Record) State {
 	}
 	out.AppStatus, out.WorkloadVersion = u.app.status.Status, u.app.version
 
+	out.Containers, out.Storage, out.Networks = w.containerStates(), w.storageStates(record), cloneNetworks(out.Networks)
+
 	out.Relations = nil
 	for _, r := range w.in.Relations {
 		if r, stays := w.relationState(r, record); stays {

@@ -1,6 +1,7 @@
 package jujutest
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/gateway-tls/gateway-tls/internal/charmfile"
+	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest/internal/toolio"
 )
 
@@ -32,13 +34,29 @@ func networkGet(in *invocation) (any, error) {
 	if !in.charm.hasBinding(in.Word(0)) {
 		return nil, fmt.Errorf("no network config found for binding %q", in.Word(0))
 	}
-	egress := []string{address + "/32"}
-	selected := object{"bind-address": address, "primary-address": address, "ingress-address": address, "egress-subnets": egress}
+	network, ok := in.unit.networks[in.Word(0)]
+	if !ok {
+		device := juju.NetworkInterface{Addresses: []juju.NetworkAddress{{Value: address}}}
+		network = juju.Network{Interfaces: []juju.NetworkInterface{device}, IngressAddresses: []string{address}, EgressSubnets: []string{address + "/32"}}
+	}
+	var devices []object
+	var bound []string
+	for _, device := range network.Interfaces {
+		var addresses []object
+		for _, a := range device.Addresses {
+			addresses = append(addresses, object{"hostname": a.Hostname, "value": a.Value, "cidr": a.CIDR})
+			bound = append(bound, a.Value)
+		}
+		devices = append(devices, object{"mac-address": device.MACAddress, "interface-name": device.Name, "addresses": addresses})
+	}
+	selected := object{
+		"bind-address": cmp.Or(bound...), "primary-address": cmp.Or(bound...),
+		"ingress-address": cmp.Or(network.IngressAddresses...), "egress-subnets": network.EgressSubnets,
+	}
 	maps.DeleteFunc(selected, func(flag string, _ any) bool { return !in.On(flag) })
 	switch len(selected) {
 	case 0:
-		device := object{"mac-address": "", "interface-name": "", "addresses": []object{{"hostname": "", "value": address, "cidr": ""}}}
-		return object{"bind-addresses": []object{device}, "egress-subnets": egress, "ingress-addresses": []string{address}}, nil
+		return object{"bind-addresses": devices, "egress-subnets": network.EgressSubnets, "ingress-addresses": network.IngressAddresses}, nil
 	case 1:
 		return selected[sortedKeys(selected)[0]], nil
 	}

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/juju/errors"
+
+	"github.com/gateway-tls/gateway-tls/lib/juju"
 )
 
 // address is every unit's: whatever a charm starts here listens on this machine.
@@ -59,6 +61,7 @@ type Unit struct {
 	state       map[string]string
 	ports       ports
 	stores      []*store
+	networks    map[string]juju.Network // by binding, where they differ from the default
 
 	// The pod, and what is about to happen to it.
 	charm                 *Charm

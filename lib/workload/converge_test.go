@@ -102,9 +102,11 @@ func TestASettledContainerIsOnlyRead(t *testing.T) {
 	spec := b.spec("a")
 	self, err := user.Current()
 	require.NoError(t, err)
-	spec.Files[b.path("empty")] = File{Mode: 0o644, User: self.Username}
+	group, err := user.LookupGroupId(self.Gid)
+	require.NoError(t, err)
+	spec.Files[b.path("empty")] = File{Mode: 0o644, User: self.Username, Group: group.Name}
 	spec.Files[b.path("never/there")] = File{Absent: true}
-	spec.Services["spare"] = Service{Command: []string{"true"}, Environment: map[string]string{}, User: self.Username, Stopped: true}
+	spec.Services["spare"] = Service{Command: []string{"true"}, Environment: map[string]string{}, User: self.Username, Group: group.Name, Stopped: true}
 	spec.Checks = map[string]Check{"port": {Port: listen(t), Level: LevelReady}}
 	b.ensure(spec, Changed)
 	b.await("starts", "a")
@@ -236,11 +238,21 @@ func TestALaterLayerIsNamedInsteadOfFoughtWith(t *testing.T) {
 func TestImpossibleSpecsAreRefused(t *testing.T) {
 	t.Parallel()
 	for want, spec := range map[string]Spec{
-		"has no command":         {Services: map[string]Service{"app": {}}},
-		"which Pebble reserves":  {Services: map[string]Service{"app": {Command: []string{"[", "-f", "x", "]"}}}},
-		"needs a URL, or a port": {Checks: map[string]Check{"up": {}}},
-		`has the level "up"`:     {Checks: map[string]Check{"up": {Port: 80, Level: "up"}}},
-		"needs an absolute path": {Files: map[string]File{"conf": {}}},
+		"has no command":             {Services: map[string]Service{"app": {}}},
+		"which Pebble reserves":      {Services: map[string]Service{"app": {Command: []string{"[", "-f", "x", "]"}}}},
+		"needs a URL, or a port":     {Checks: map[string]Check{"up": {}}},
+		`has the level "up"`:         {Checks: map[string]Check{"up": {Port: 80, Level: "up"}}},
+		"needs an absolute path":     {Files: map[string]File{"conf": {}}},
+		`has the action "reboot"`:    {Services: map[string]Service{"app": {Merge: true, OnCheckFailure: map[string]Action{"up": "reboot"}}}},
+		"as well as a URL or port":   {Checks: map[string]Check{"up": {Port: 80, Exec: &Command{Args: []string{"true"}}}}},
+		"a command with Args":        {Checks: map[string]Check{"up": {Exec: &Command{}}}},
+		"has the period 30ns":        {Checks: map[string]Check{"up": {Port: 80, Period: 30}}},
+		"within its period":          {Checks: map[string]Check{"up": {Port: 80, Timeout: time.Minute}}},
+		"negative threshold":         {Checks: map[string]Check{"up": {Port: 80, Threshold: -1}}},
+		"which is not in the spec":   {Files: map[string]File{"/conf": {Restart: []string{"app"}}}},
+		"both Restart and NoRestart": {Files: map[string]File{"/conf": {Restart: []string{"app"}, NoRestart: true}}},
+		"a scheme and a host":        {LogTargets: map[string]LogTarget{"loki": {URL: "loki:3100"}}},
+		`has the type "splunk"`:      {LogTargets: map[string]LogTarget{"loki": {URL: "http://loki", Type: "splunk"}}},
 	} {
 		assert.ErrorContains(t, spec.validate(), want)
 		assert.ErrorIs(t, spec.validate(), errors.NotValid)

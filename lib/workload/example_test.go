@@ -10,6 +10,19 @@ import (
 	"github.com/gateway-tls/gateway-tls/lib/workload"
 )
 
+// run runs one hook of a charm that has the container "web".
+func run(code juju.Charm, state jujutest.State, event jujutest.Event) jujutest.Outcome {
+	charm, err := jujutest.NewCharm(jujutest.Inline("{name: web, containers: {web: {}}}"), code)
+	if err != nil {
+		log.Fatal(err)
+	}
+	out, err := charm.Run(context.Background(), state, event)
+	if err != nil {
+		log.Fatal(err)
+	}
+	return out
+}
+
 func ExampleContainer_Ensure() {
 	code := func(ctx context.Context, h *juju.Hook) error {
 		_, err := workload.Container{Name: "web"}.Ensure(ctx, h, workload.Spec{
@@ -23,14 +36,27 @@ func ExampleContainer_Ensure() {
 	}
 
 	// This hook runs before the container's Pebble has started.
-	charm, err := jujutest.NewCharm(jujutest.Inline("name: web"), code)
-	if err != nil {
-		log.Fatal(err)
-	}
-	out, err := charm.Run(context.Background(), jujutest.State{}, jujutest.Hook("config-changed"))
-	if err != nil {
-		log.Fatal(err)
-	}
+	out := run(code, jujutest.State{}, jujutest.Hook("config-changed"))
 	fmt.Println(out.Status)
-	// Output: waiting: waiting for container web
+
+	web := jujutest.ContainerState{Name: "web", Programs: []string{"/bin/web"}}
+	out = run(code, jujutest.State{Containers: []jujutest.ContainerState{web}}, web.Ready())
+	fmt.Println(out.Status, out.Container("web").Started)
+	// Output:
+	// waiting: waiting for container web
+	// active [web]
+}
+
+func ExampleContainer_Exec() {
+	code := func(ctx context.Context, h *juju.Hook) error {
+		out, err := workload.Container{Name: "web"}.Exec(ctx, h, workload.Command{Args: []string{"web", "--version"}})
+		if err != nil {
+			return err
+		}
+		return h.SetWorkloadVersion(ctx, out.Stdout)
+	}
+
+	web := jujutest.ContainerState{Name: "web", Execs: []jujutest.ExecScript{{Args: []string{"web", "--version"}, Stdout: "2.4.1\n"}}}
+	fmt.Println(run(code, jujutest.State{Containers: []jujutest.ContainerState{web}}, web.Ready()).WorkloadVersion)
+	// Output: 2.4.1
 }

@@ -32,14 +32,23 @@ const (
 	ownCheck = time.Nanosecond
 	// ownTarget begins the names of our log targets.
 	ownTarget = "charm-"
+)
 
-	defaultPeriod = 10 * time.Second
+// Pebble fills in these defaults, so a check that left them out would never
+// equal the one in the plan.
+const (
+	defaultPeriod       = 10 * time.Second
+	defaultCheckTimeout = 3 * time.Second
+	defaultThreshold    = 3
 )
 
 // retiredCheck replaces a check that is no longer wanted. A check first runs
 // after one period, so this one never does. Only recent releases of Pebble can
 // stop a check.
-var retiredCheck = plan.Check{Override: "replace", Period: 100 * 365 * 24 * time.Hour, TCP: plan.TCPCheck{Port: 1}}
+var retiredCheck = plan.Check{
+	Override: "replace", Period: 100 * 365 * 24 * time.Hour, Timeout: defaultCheckTimeout, Threshold: defaultThreshold,
+	TCP: plan.TCPCheck{Port: 1},
+}
 
 // layer returns the layer that turns the plan into what the Spec says.
 func (s Spec) layer(have plan.Plan) (plan.Plan, error) {
@@ -69,15 +78,50 @@ func (s Spec) layer(have plan.Plan) (plan.Plan, error) {
 		if service.Command == "" {
 			return want, field.Invalid("service %q has no command, and the image has no such service to merge with", name)
 		}
-		for _, check := range sorted(s.Services[name].OnCheckFailure) {
-			_, ours := s.Checks[check]
-			if _, present := have.Checks[check]; !ours && !present {
-				return want, field.Invalid("service %q acts on check %q, which neither the spec nor the image has", name, check)
-			}
+		if err := s.checkReferences(name, have); err != nil {
+			return want, err
 		}
 		want.Services[name] = service
 	}
-	return want, nil
+	return want, checkReadable(want)
+}
+
+// checkReadable refuses the text that Pebble accepts but garbles when it shows
+// the plan. Every later hook would find the plan changed, or unreadable.
+func checkReadable(layer plan.Plan) error {
+	var all []map[string]string
+	for _, name := range sorted(layer.Services) {
+		all = append(all, layer.Services[name].Environment)
+	}
+	for _, name := range sorted(layer.Checks) {
+		all = append(all, layer.Checks[name].Exec.Environment)
+	}
+	for _, name := range sorted(layer.LogTargets) {
+		all = append(all, layer.LogTargets[name].Labels)
+	}
+	for _, values := range all {
+		for _, key := range sorted(values) {
+			if text := values[key]; strings.Contains(text, "\n") && strings.ContainsAny(text[:1], "\n\t") {
+				return field.Invalid("the value of %s has several lines and begins with a line break or tab, which Pebble cannot keep: trim it", key)
+			}
+		}
+	}
+	return nil
+}
+
+// checkReferences finds the misspelt names that Pebble would accept and ignore.
+func (s Spec) checkReferences(service string, have plan.Plan) error {
+	for _, check := range sorted(s.Services[service].OnCheckFailure) {
+		if !has(s.Checks, check) && !has(have.Checks, check) {
+			return field.Invalid("service %q acts on check %q, which neither the spec nor the image has", service, check)
+		}
+	}
+	for _, other := range s.Services[service].After {
+		if !has(s.Services, other) && !has(have.Services, other) {
+			return field.Invalid("service %q starts after %q, which neither the spec nor the image has", service, other)
+		}
+	}
+	return nil
 }
 
 // imageService returns what a service was before the charm first defined it.
@@ -126,13 +170,11 @@ func overlay[V ~string](base map[string]string, top map[string]V) map[string]str
 }
 
 func (c Check) inLayer() plan.Check {
+	period := cmp.Or(c.Period, defaultPeriod).Truncate(time.Microsecond)
 	check := plan.Check{
-		Override: "replace", Level: string(c.Level), Timeout: c.Timeout, Threshold: c.Threshold,
-		Period: cmp.Or(c.Period, defaultPeriod).Truncate(time.Microsecond) + ownCheck,
+		Override: "replace", Level: string(c.Level), Period: period + ownCheck,
+		Timeout: min(cmp.Or(c.Timeout, defaultCheckTimeout), period), Threshold: cmp.Or(c.Threshold, defaultThreshold),
 	}
-	// Pebble fills in these defaults, and the plan is compared with this.
-	check.Timeout = cmp.Or(check.Timeout, min(3*time.Second, cmp.Or(c.Period, defaultPeriod)))
-	check.Threshold = cmp.Or(check.Threshold, 3)
 	switch run := c.Exec; {
 	case run != nil:
 		check.Exec = plan.ExecCheck{

@@ -137,6 +137,11 @@ const (
 
 func sorted[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
 
+func has[V any](m map[string]V, key string) bool {
+	_, ok := m[key]
+	return ok
+}
+
 // validate returns the first fault, and always the same one.
 func (s Spec) validate() (err error) {
 	for _, name := range sorted(s.Services) {
@@ -199,7 +204,7 @@ func (f File) validate(name string, services map[string]Service) error {
 		return field.Invalid("file %q has both Restart and NoRestart; keep one", name)
 	}
 	for _, service := range f.Restart {
-		if _, known := services[service]; !known {
+		if !has(services, service) {
 			return field.Invalid("file %q restarts service %q, which is not in the spec", name, service)
 		}
 	}

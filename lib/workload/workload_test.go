@@ -80,3 +80,15 @@ func TestAServiceThatCannotStartBlocksUntilItIsFixed(t *testing.T) {
 	_, status := hook(t, container, "sleep", "3600")
 	assert.Equal(t, "active", status)
 }
+
+func TestACommandThatOutlastsTheTimeoutIsKilled(t *testing.T) {
+	t.Parallel()
+	daemon := tooltest.NewPebble(t)
+	daemon.Start()
+	p := &pod{t: t, web: workload.Container{Name: "web", Socket: daemon.Socket, Timeout: 100 * time.Millisecond}}
+	status := p.hook(func(ctx context.Context, h *juju.Hook) error {
+		_, err := p.web.Exec(ctx, h, workload.Command{Args: []string{"sleep", "3600"}})
+		return err
+	})
+	assert.Regexp(t, "^blocked: container web: cannot run sleep: .*timed out after 100ms", status)
+}

@@ -150,8 +150,8 @@ func (c *Client) AddLayer(ctx context.Context, label string, layer plan.Plan) er
 }
 
 // Marshal writes all or part of a plan as YAML on one line, with every string
-// that needs it quoted. In block style, the encoder writes text that begins with
-// white space and has several lines in a way that cannot be read back.
+// that needs it quoted. In block style, the encoder garbles text of several lines
+// that begins with a line break or a tab.
 func Marshal(value any) (string, error) {
 	var wrapped struct {
 		Value any `yaml:"v,flow"`
