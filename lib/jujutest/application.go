@@ -64,10 +64,8 @@ func (m *Model) Deploy(charm *Charm, options DeployOptions) (*Application, error
 	if err != nil {
 		return nil, err
 	}
-	for _, resource := range sortedKeys(options.Resources) {
-		if _, ok := charm.files.Meta.Resources[resource]; !ok {
-			return nil, invalidf("unrecognized resource %q", resource)
-		}
+	if err := charm.checkResources(options.Resources); err != nil {
+		return nil, err
 	}
 	if charm, err = m.c.admit(charm); err != nil {
 		return nil, err
@@ -84,6 +82,15 @@ func (m *Model) Deploy(charm *Charm, options DeployOptions) (*Application, error
 	app.env, app.resources = maps.Clone(options.Env), maps.Clone(options.Resources)
 	app.matchPeers()
 	return app, nil
+}
+
+func (c *Charm) checkResources(files map[string]string) error {
+	for _, resource := range sortedKeys(files) {
+		if _, ok := c.files.Meta.Resources[resource]; !ok {
+			return invalidf("unrecognized resource %q", resource)
+		}
+	}
+	return nil
 }
 
 func (m *Model) addApplication(name string, charm *Charm, settings Config) *Application {
@@ -166,7 +173,22 @@ func (a *Application) Scale(units int) error {
 
 // Refresh changes the charm and replaces every pod. Settings that the new charm
 // does not take are dropped.
-func (a *Application) Refresh(charm *Charm) error {
+func (a *Application) Refresh(charm *Charm) error { return a.RefreshWith(charm, RefreshOptions{}) }
+
+// RefreshOptions are the flags of "juju refresh".
+type RefreshOptions struct {
+	// Config changes options of the new charm.
+	Config Config
+	// Resources replaces the files of the resources that it names.
+	Resources map[string]string
+}
+
+// RefreshWith is [Application.Refresh] with changes that the new charm sees from
+// its first hook. It makes all of them or none.
+func (a *Application) RefreshWith(charm *Charm, options RefreshOptions) error {
+	if err := charm.checkResources(options.Resources); err != nil {
+		return err
+	}
 	charm, err := a.c.admit(charm)
 	if err != nil {
 		return err
@@ -188,7 +210,12 @@ func (a *Application) Refresh(charm *Charm) error {
 			}
 		}
 	}
+	if settings, err = charm.merge(settings, options.Config); err != nil {
+		return err
+	}
 	a.charm, a.settings, a.config = charm, settings, charm.withDefaults(settings)
+	a.resources = copyOf(a.resources)
+	maps.Copy(a.resources, options.Resources)
 	a.matchPeers()
 	for _, u := range a.units {
 		u.replacing = true

@@ -115,7 +115,9 @@ type SideInfo struct {
 	// Role is requirer, provider or peer.
 	Role string
 	// Alias is the application's name as the other side knows it.
-	Alias   string
+	Alias string
+	// Offer is the URL through which the other side reached this one, if any.
+	Offer   string
 	AppData juju.Databag
 	// UnitData holds the databags of the units now in the relation, by their own
 	// names.
@@ -199,7 +201,7 @@ func (a *Application) shownStatus() timedStatus {
 		return a.status
 	}
 	severity := []string{"unknown", "terminated", "active", "maintenance", "waiting", "blocked"}
-	worst := timedStatus{Status{Name: "unknown"}, a.c.now()}
+	worst := timedStatus{Status: Status{Name: "unknown"}, since: a.c.now()}
 	for i, u := range a.units {
 		if i == 0 || slices.Index(severity, u.status.Name) > slices.Index(severity, worst.Name) {
 			worst = u.status
@@ -263,7 +265,7 @@ func (r *Relation) info() RelationInfo {
 		}
 		info.Sides = append(info.Sides, SideInfo{
 			Model: s.app.model.name, Application: s.app.name, Endpoint: s.endpoint.Name, Role: string(s.endpoint.Role),
-			Alias: s.alias, AppData: copyOf(s.appBag.data), UnitData: units,
+			Alias: s.alias, Offer: s.offerURL(), AppData: copyOf(s.appBag.data), UnitData: units,
 		})
 	}
 	return info

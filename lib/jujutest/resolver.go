@@ -121,7 +121,7 @@ func (u *Unit) start() *operation {
 		return nil
 	}
 	return hookOp("start", func() {
-		if !u.started && !u.statusSet {
+		if !u.statusSet {
 			u.status.set(Status{Name: "unknown"}, u.c.now())
 		}
 		u.started, u.startOwed, u.updateAt = true, false, u.app.model.nextUpdate()

@@ -36,11 +36,12 @@ func (s Status) String() string {
 type timedStatus struct {
 	Status
 	since time.Time
+	log   []StatusChange // replaced, never edited
 }
 
 func (t *timedStatus) set(s Status, now time.Time) {
 	if t.Status != s {
-		*t = timedStatus{s, now}
+		*t = timedStatus{s, now, logged(t.log, StatusChange{s, now})}
 	}
 }
 
