@@ -147,6 +147,7 @@ func TestAWorkloadLivesAndDiesWithItsPod(t *testing.T) {
 	sh.ok("deploy", "./sidecar", "--resource", "image=unused")
 	sh.ok("sim", "settle")
 	first := parsePID(t, sh.exec("sidecar/0", "cat service.pid"))
+	assert.Regexp(t, `web +enabled +active`, sh.ok("ssh", "--container", "web", "sidecar/0", "pebble", "services"))
 
 	sh.ok("sim", "replace-pod", "sidecar/0")
 	sh.ok("sim", "settle")

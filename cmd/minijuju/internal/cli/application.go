@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -16,97 +15,14 @@ import (
 
 func applicationCommands() []command {
 	return []command{
-		{name: "deploy", args: "./CHARM [NAME]", purpose: "Deploy a charm directory or a .charm file.", define: deploy},
-		{name: "refresh", args: "APP --path ./CHARM", purpose: "Replace an application's charm.", define: refresh},
+		{name: "deploy", args: "./CHARM|CHARM [NAME]", purpose: "Deploy a charm directory, a .charm file or a name in " + charmsVariable + ".", define: deploy},
+		{name: "refresh", args: "APP [--path ./CHARM]", purpose: "Replace an application's charm.", define: refresh},
 		{name: "scale-application", args: "APP UNITS", purpose: "Set the number of an application's units.", define: plain(inModel(scale))},
+		{name: "add-unit", args: "APP", purpose: "Add units to an application.", define: addUnit},
+		{name: "remove-unit", args: "APP --num-units N", purpose: "Remove units from an application.", define: removeUnit},
 		{name: "remove-application", args: "APP...", purpose: "Remove applications.", define: removeApplication},
 		{name: "resolved", aliases: []string{"resolve"}, args: "UNIT...", purpose: "Retry or skip a unit's failed hook.", define: resolved},
 	}
-}
-
-func deploy(f *pflag.FlagSet) runFunc {
-	trusted := f.Bool("trust", false, "Give the application full access to the cluster")
-	configs := f.StringArray("config", nil, "A `KEY=VALUE`, or a YAML file with options below the application's name")
-	resources := f.StringArray("resource", nil, "A resource, as `NAME=FILE` or NAME=IMAGE")
-	units := f.IntP("num-units", "n", 1, "The number of units")
-	return inModel(func(s *session, m *model, args []string) error {
-		if len(args) == 1 {
-			args = append(args, "")
-		}
-		if err := expectArgs(args, "charm", "name"); err != nil {
-			return err
-		}
-		if args[1] != "" && !charmcheck.ValidName(args[1]) {
-			return usagef("invalid application name %q: use %s", args[1], charmcheck.NameRule)
-		}
-		if *units < 1 || *units > maxUnits {
-			return usagef("--num-units must be a positive integer, at most %d", maxUnits)
-		}
-		charm, err := s.openCharm(args[0])
-		if err != nil {
-			return err
-		}
-		options := jujutest.DeployOptions{Name: cmp.Or(args[1], charm.Meta.Name), Units: *units}
-		if options.Config, err = s.deployConfig(options.Name, *configs); err != nil {
-			return err
-		}
-		if options.Trust, err = takeTrust(options.Config, false); err != nil {
-			return err
-		}
-		options.Trust = options.Trust || *trusted
-		if options.Resources, err = s.resources(charm, *resources); err != nil {
-			return err
-		}
-		if err := m.deploy(s.ctx, charm.runnable, options, s.newDeployment(charm)); err != nil {
-			return err
-		}
-		s.infof("Deploying %q from local charm %q, revision %d", options.Name, charm.Meta.Name, charm.Revision)
-		return nil
-	})
-}
-
-func (s *session) deployConfig(application string, options []string) (jujutest.Config, error) {
-	files, pairs := separateFiles(options)
-	if len(files) > 1 {
-		return nil, fmt.Errorf("only a single config YAML file can be specified, got %d", len(files))
-	}
-	typed, err := parsePairs(pairs)
-	if err != nil {
-		return nil, err
-	}
-	return s.charmConfig(application, cmp.Or(files...), typed)
-}
-
-func refresh(f *pflag.FlagSet) runFunc {
-	path := f.String("path", "", "The new `CHARM`: a directory or a .charm file")
-	return inModel(func(s *session, m *model, args []string) error {
-		if err := expectArgs(args, "application"); err != nil {
-			return err
-		}
-		app, err := m.Application(args[0])
-		if err != nil {
-			return err
-		}
-		if *path == "" {
-			return errors.New("refreshing a local charm requires --path")
-		}
-		charm, err := s.openCharm(*path)
-		if err != nil {
-			return err
-		}
-		if name := app.Info().Charm; name != charm.Meta.Name {
-			return fmt.Errorf("cannot refresh %q to %q", name, charm.Meta.Name)
-		}
-		was, d := m.deployment(app.Name()), s.newDeployment(charm)
-		d.kubeconfig, d.revision = was.kubeconfig, max(d.revision, was.revision+1)
-		m.setDeployment(app.Name(), d)
-		if err := app.Refresh(charm.runnable); err != nil {
-			m.setDeployment(app.Name(), was)
-			return err
-		}
-		s.infof("Added local charm %q, revision %d, to the model", charm.Meta.Name, d.revision)
-		return nil
-	})
 }
 
 // maxUnits guards this machine against a slip of the finger: each unit has its

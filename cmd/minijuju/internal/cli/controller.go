@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -24,6 +26,7 @@ const (
 // controller is the state behind the commands.
 type controller struct {
 	engine  *jujutest.Controller
+	uuid    string
 	scratch string
 	// stop asks the process to end.
 	stop func()
@@ -42,9 +45,9 @@ type controller struct {
 }
 
 func newController(scratch string, stop func()) (*controller, error) {
-	c := &controller{scratch: scratch, stop: stop, models: map[string]*model{}}
+	c := &controller{uuid: newUUID(), scratch: scratch, stop: stop, models: map[string]*model{}}
 	engine, err := jujutest.NewController(jujutest.Options{
-		RealTime: true, Seed: rand.Uint64(), Dir: scratch, StartPod: c.startPod, OnHook: c.history.add,
+		RealTime: true, Seed: rand.Uint64(), Dir: scratch, StartPod: c.startPod, OnHook: c.afterHook,
 	})
 	if err != nil {
 		return nil, err
@@ -53,6 +56,13 @@ func newController(scratch string, stop func()) (*controller, error) {
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	c.background.Go(func() { engine.Run(c.ctx) })
 	return c, nil
+}
+
+func (c *controller) afterHook(r jujutest.Record) {
+	c.history.add(r)
+	if m, err := c.lookUp(r.Model); err == nil {
+		m.pruneSecrets()
+	}
 }
 
 // Handle runs one command line.
@@ -100,10 +110,22 @@ func (c *controller) switchTo(name string) {
 func (s *session) model(name string) (*model, error) {
 	for _, name := range []string{name, s.Getenv("JUJU_MODEL"), s.controller.currentModel()} {
 		if name != "" {
-			return s.controller.lookUp(strings.TrimPrefix(strings.TrimPrefix(name, controllerName+":"), "admin/"))
+			return s.controller.lookUp(unqualified(name))
 		}
 	}
-	return nil, errors.New(`no model is selected: make one with "minijuju add-model NAME", or choose one with "minijuju switch NAME"`)
+	return nil, errNoModel
+}
+
+var errNoModel = errors.New(`no model is selected: make one with "minijuju add-model NAME", or choose one with "minijuju switch NAME"`)
+
+func (c *controller) allModels() []*model {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.SortedFunc(maps.Values(c.models), func(a, b *model) int { return strings.Compare(a.Name(), b.Name()) })
+}
+
+func unqualified(model string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(model, controllerName+":"), "admin/")
 }
 
 func qualified(model string) string { return controllerName + ":admin/" + model }

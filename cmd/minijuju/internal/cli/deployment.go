@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/gateway-tls/gateway-tls/internal/charmfile"
@@ -18,11 +20,20 @@ import (
 type deployment struct {
 	meta     charmfile.Meta
 	base     charmfile.Base
+	origin   origin
 	revision int
 	// searchPath is the PATH of whoever deployed it, and pebble the one on it.
 	searchPath, pebble string
 	// kubeconfig is that of its ServiceAccount, or nil without a cluster.
 	kubeconfig []byte
+}
+
+// url names the charm as show-unit and offers do.
+func (d deployment) url() string {
+	if d.origin.name != "" {
+		return fmt.Sprintf("ch:%s/%s-%d", architecture(), d.origin.name, d.revision)
+	}
+	return fmt.Sprintf("local:%s-%d", d.meta.Name, d.revision)
 }
 
 func (m *model) deployment(application string) deployment {
@@ -107,23 +118,25 @@ func (c *controller) startPod(ctx context.Context, pod jujutest.Pod) (env map[st
 			return nil, nil, err
 		}
 	}
-	if d.pebble == "" {
-		return env, nil, nil
+	running := &runningPod{root: pod.Root, env: maps.Clone(env)}
+	if d.pebble != "" {
+		running.containers = pod.Containers
 	}
-	var daemons []*pebble.Daemon
+	var stops []func()
 	stop = func() {
-		for _, daemon := range daemons {
-			daemon.Stop()
+		for _, stop := range slices.Backward(stops) {
+			stop()
 		}
 	}
-	for _, container := range pod.Containers {
+	for _, container := range running.containers {
 		daemon, err := pebble.Start(ctx, d.pebble, pod.Root, container, d.searchPath)
 		if err != nil {
 			stop()
 			return nil, nil, err
 		}
-		daemons = append(daemons, daemon)
+		stops = append(stops, daemon.Stop)
 	}
+	stops = append(stops, m.addPod(pod.Unit, running))
 	return env, stop, nil
 }
 

@@ -16,21 +16,23 @@ const maxHistory = 20_000
 // no argument of a tool call, since those can be secret.
 type hookRecord struct {
 	model    string
-	Unit     string    `json:"unit" yaml:"unit"`
-	Hook     string    `json:"hook" yaml:"hook"`
-	Leader   bool      `json:"leader" yaml:"leader"`
-	Start    time.Time `json:"start" yaml:"start"`
-	ExitCode int       `json:"exit-code" yaml:"exit-code"`
-	Error    string    `json:"error,omitempty" yaml:"error,omitempty"`
-	Duration int64     `json:"duration-ns" yaml:"duration-ns"`
-	PeakRSS  int64     `json:"peak-rss-bytes" yaml:"peak-rss-bytes"`
-	Calls    []string  `json:"tool-calls" yaml:"tool-calls"`
-	Writes   []string  `json:"writes" yaml:"writes"`
+	event    jujutest.Event // its name or action alone
+	Unit     string         `json:"unit" yaml:"unit"`
+	Hook     string         `json:"hook" yaml:"hook"`
+	Leader   bool           `json:"leader" yaml:"leader"`
+	Start    time.Time      `json:"start" yaml:"start"`
+	ExitCode int            `json:"exit-code" yaml:"exit-code"`
+	Error    string         `json:"error,omitempty" yaml:"error,omitempty"`
+	Duration int64          `json:"duration-ns" yaml:"duration-ns"`
+	PeakRSS  int64          `json:"peak-rss-bytes" yaml:"peak-rss-bytes"`
+	Calls    []string       `json:"tool-calls" yaml:"tool-calls"`
+	Writes   []string       `json:"writes" yaml:"writes"`
 }
 
 func newHookRecord(r jujutest.Record) hookRecord {
 	record := hookRecord{
-		model: r.Model, Unit: r.Unit, Hook: r.Event.String(), Leader: r.Leader, Start: r.Start, ExitCode: r.ExitCode,
+		model: r.Model, event: jujutest.Event{Name: r.Event.Name, Action: r.Event.Action},
+		Unit: r.Unit, Hook: r.Event.String(), Leader: r.Leader, Start: r.Start, ExitCode: r.ExitCode,
 		Duration: r.Duration.Nanoseconds(), PeakRSS: r.PeakRSS, Calls: []string{}, Writes: []string{},
 	}
 	if r.Err != nil {

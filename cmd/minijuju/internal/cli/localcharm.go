@@ -22,17 +22,38 @@ type localCharm struct {
 	*charmfile.Charm
 	runnable *jujutest.Charm
 	// base is empty for a directory without a manifest.
-	base charmfile.Base
+	base   charmfile.Base
+	origin origin
 }
 
+// openCharm takes a path, or a Charmhub name that has a local stand-in.
 func (s *session) openCharm(name string) (*localCharm, error) {
+	if strings.HasPrefix(name, ".") || filepath.IsAbs(name) {
+		return s.openLocalCharm(name)
+	}
+	from, err := s.standIn(name)
+	if err != nil {
+		return nil, err
+	}
+	if from.name != "" {
+		charm, err := s.openLocalCharm(from.path)
+		if err != nil {
+			return nil, fmt.Errorf("%s in %s: %w", from.name, charmsVariable, err)
+		}
+		charm.origin = from
+		return charm, nil
+	}
+	if _, err := os.Stat(s.Abs(name)); err == nil {
+		return nil, fmt.Errorf("the charm or bundle %q is ambiguous: for a local charm write ./%s", name, name)
+	}
+	return nil, fmt.Errorf("minijuju cannot fetch %q from Charmhub: give the path of a charm directory or a .charm file, starting with ./, "+
+		"or set %s=%s=PATH", name, charmsVariable, name)
+}
+
+func (s *session) openLocalCharm(name string) (*localCharm, error) {
 	path := s.Abs(name)
 	info, err := os.Stat(path)
-	switch isPath := strings.HasPrefix(name, ".") || filepath.IsAbs(name); {
-	case !isPath && err == nil:
-		return nil, fmt.Errorf("the charm or bundle %q is ambiguous: for a local charm write ./%s", name, name)
-	case !isPath:
-		return nil, fmt.Errorf("minijuju cannot fetch %q from Charmhub: give the path of a charm directory or a .charm file, starting with ./", name)
+	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("no charm was found at %q", name)
 	case err != nil:
@@ -80,41 +101,52 @@ func chooseBase(bases []charmfile.Base) (charmfile.Base, error) {
 // architecture is Juju's name for this machine's.
 func architecture() string { return cmp.Or(charmfile.Architecture(runtime.GOARCH), runtime.GOARCH) }
 
-// resources checks --resource options and returns the files among them. An
-// image must be named, as on Juju, but is not pulled.
-func (s *session) resources(charm *localCharm, options []string) (map[string]string, error) {
+// resources checks --resource options. It returns the files and the images
+// among them. An image is not pulled.
+func (s *session) resources(charm *localCharm, options []string) (files, images map[string]string, err error) {
 	given, err := parsePairs(options)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	files := map[string]string{}
+	files, images = map[string]string{}, map[string]string{}
 	for name, value := range given {
 		resource, ok := charm.Meta.Resources[name]
 		if !ok {
-			return nil, fmt.Errorf("unrecognized resource %q", name)
+			return nil, nil, fmt.Errorf("unrecognized resource %q", name)
 		}
-		if resource.Type != "oci-image" {
-			files[name] = s.Abs(value)
-			if _, err := os.Stat(files[name]); err != nil {
-				return nil, fmt.Errorf("file for resource %q: %w", name, err)
-			}
+		if resource.Type == "oci-image" {
+			images[name] = value
+			continue
+		}
+		files[name] = s.Abs(value)
+		if _, err := os.Stat(files[name]); err != nil {
+			return nil, nil, fmt.Errorf("file for resource %q: %w", name, err)
 		}
 	}
+	return files, images, nil
+}
+
+// checkImages fails, as Juju does, for an image that is not named. Charmhub
+// would have those of its own charms.
+func (c *localCharm) checkImages(images map[string]string) error {
 	var missing []string
-	for _, name := range slices.Sorted(maps.Keys(charm.Meta.Resources)) {
-		if charm.Meta.Resources[name].Type == "oci-image" && given[name] == "" {
+	for _, name := range slices.Sorted(maps.Keys(c.Meta.Resources)) {
+		if c.Meta.Resources[name].Type == "oci-image" && images[name] == "" {
 			missing = append(missing, name)
 		}
 	}
-	if len(missing) > 0 {
-		return nil, fmt.Errorf("local charm missing OCI images for: %s (use --resource NAME=IMAGE)", strings.Join(missing, ", "))
+	if len(missing) > 0 && c.origin.name == "" {
+		return fmt.Errorf("local charm missing OCI images for: %s (use --resource NAME=IMAGE)", strings.Join(missing, ", "))
 	}
-	return files, nil
+	return nil
 }
 
 // newDeployment gathers what the charm's pods take from the caller's environment.
 func (s *session) newDeployment(charm *localCharm) deployment {
-	d := deployment{meta: charm.Meta, base: charm.base, revision: charm.Revision, searchPath: s.Getenv("PATH"), pebble: s.lookPath("pebble")}
+	d := deployment{
+		meta: charm.Meta, base: charm.base, origin: charm.origin, revision: charm.Revision,
+		searchPath: s.Getenv("PATH"), pebble: s.lookPath("pebble"),
+	}
 	if d.pebble == "" && len(charm.Meta.Containers) > 0 {
 		s.infof("WARNING pebble is not on PATH, so the containers of %q will not answer. To get it: go install github.com/canonical/pebble/cmd/pebble@latest", charm.Meta.Name)
 	}

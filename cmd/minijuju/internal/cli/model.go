@@ -7,7 +7,6 @@ import (
 	"io"
 	"maps"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -27,12 +26,17 @@ type model struct {
 
 	// accounts orders changes to the ServiceAccounts of its applications.
 	accounts sync.Mutex
+	// scaling orders relative changes of scale, so that none is lost.
+	scaling sync.Mutex
 
 	// mu guards the rest. It is never held while the engine changes anything.
 	mu           sync.Mutex
 	settings     modelSettings
 	deployments  map[string]deployment
-	descriptions map[string]string // of user secrets, by id
+	constraints  constraints
+	pods         map[string]*runningPod // by unit
+	descriptions map[string]string      // of user secrets, by id
+	autoPrune    map[string]bool        // likewise
 }
 
 func modelCommands() []command {
@@ -40,8 +44,11 @@ func modelCommands() []command {
 		{name: "add-model", args: "NAME", purpose: "Add a model, in the cluster of KUBECONFIG if that is set.", define: addModel, modelless: true},
 		{name: "destroy-model", args: "NAME", purpose: "Remove a model and all that is in it.", define: destroyModel, modelless: true},
 		{name: "models", aliases: []string{"list-models"}, purpose: "List the models.", define: listModels, modelless: true},
+		{name: "show-model", args: "[NAME]", purpose: "Describe a model.", define: showModel, modelless: true},
 		{name: "switch", args: "[NAME]", purpose: "Select the current model, or print it.", define: plain(switchModel), modelless: true},
 		{name: "model-config", args: "[KEY | KEY=VALUE...]", purpose: "Get or set a model's configuration.", define: modelConfig},
+		{name: "model-constraints", purpose: "Print a model's constraints.", define: modelConstraints},
+		{name: "set-model-constraints", args: "KEY=VALUE...", purpose: "Replace a model's constraints, which limit nothing here.", define: plain(inModel(setModelConstraints))},
 	}
 }
 
@@ -60,7 +67,10 @@ func addModel(f *pflag.FlagSet) runFunc {
 			return err
 		}
 		c, name := s.controller, args[0]
-		m := &model{created: time.Now(), deployments: map[string]deployment{}, descriptions: map[string]string{}}
+		m := &model{
+			created: time.Now(), deployments: map[string]deployment{}, constraints: constraints{}, pods: map[string]*runningPod{},
+			descriptions: map[string]string{}, autoPrune: map[string]bool{},
+		}
 		if m.Model, err = c.engine.AddModel(name, jujutest.ModelConfig{}); err != nil {
 			return err
 		}
@@ -204,18 +214,6 @@ func switchModel(s *session, args []string) error {
 	return nil
 }
 
-type modelSummary struct {
-	Name       string `json:"name" yaml:"name"`
-	ShortName  string `json:"short-name" yaml:"short-name"`
-	UUID       string `json:"model-uuid" yaml:"model-uuid"`
-	Type       string `json:"model-type" yaml:"model-type"`
-	Controller string `json:"controller-name" yaml:"controller-name"`
-	Owner      string `json:"owner" yaml:"owner"`
-	Cloud      string `json:"cloud" yaml:"cloud"`
-	Life       string `json:"life" yaml:"life"`
-	Version    string `json:"agent-version" yaml:"agent-version"`
-}
-
 func listModels(f *pflag.FlagSet) runFunc {
 	out := formatOption(f, "tabular", "json", "yaml")
 	return func(s *session, args []string) error {
@@ -223,20 +221,14 @@ func listModels(f *pflag.FlagSet) runFunc {
 			return err
 		}
 		c := s.controller
-		c.mu.Lock()
-		models := maps.Clone(c.models)
-		c.mu.Unlock()
 		list := struct {
 			Models  []modelSummary `json:"models" yaml:"models"`
 			Current string         `json:"current-model,omitempty" yaml:"current-model,omitempty"`
 		}{Models: []modelSummary{}, Current: c.currentModel()}
 		rows := table{{"Model", "Cloud/Region", "Type", "Status", "Units"}}
-		for _, name := range slices.Sorted(maps.Keys(models)) {
-			m := models[name]
-			list.Models = append(list.Models, modelSummary{
-				Name: "admin/" + name, ShortName: name, UUID: m.UUID(), Type: "caas", Controller: controllerName,
-				Owner: "admin", Cloud: m.cloud(), Life: string(jujutest.Alive), Version: jujutest.DefaultJujuVersion,
-			})
+		for _, m := range c.allModels() {
+			name := m.Name()
+			list.Models = append(list.Models, c.summarize(m))
 			units := 0
 			for _, app := range m.Applications() {
 				units += len(app.Units())

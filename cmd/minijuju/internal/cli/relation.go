@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -17,6 +18,8 @@ func relationCommands() []command {
 		{name: "remove-relation", args: pair + " | ID", purpose: "Remove a relation.", define: removeRelation},
 		{name: "offer", args: "[MODEL.]APP:ENDPOINT[,...] [NAME]", purpose: "Open endpoints to other models.", define: plain(offer), modelless: true},
 		{name: "consume", args: "MODEL.OFFER [NAME]", purpose: "Add another model's offer to this one.", define: plain(inModel(consume))},
+		{name: "remove-offer", args: "[MODEL.]OFFER...", purpose: "Withdraw offers.", define: removeOffer, modelless: true},
+		{name: "remove-saas", args: "NAME...", purpose: "Remove consumed offers and their relations.", define: removeSAAS},
 		{name: "suspend-relation", args: "ID...", purpose: "Suspend relations to an offer.", define: plain(toOffers((*jujutest.Relation).Suspend))},
 		{name: "resume-relation", args: "ID...", purpose: "Resume suspended relations.", define: plain(toOffers((*jujutest.Relation).Resume))},
 	}
@@ -108,6 +111,48 @@ func consume(s *session, m *model, args []string) error {
 		s.infof("Added %s as %s", args[0], args[1])
 	}
 	return err
+}
+
+func removeOffer(f *pflag.FlagSet) runFunc {
+	force := f.Bool("force", false, "Remove the offer's relations too")
+	yes := f.BoolP("yes", "y", false, "With --force, do not ask for confirmation")
+	f.BoolVar(yes, "no-prompt", false, "The same as --yes")
+	return func(s *session, urls []string) error {
+		if len(urls) == 0 {
+			return usagef("no offers specified")
+		}
+		if *force && !*yes {
+			question := fmt.Sprintf("WARNING This will remove %s, and every relation to it.\n\nContinue [y/N]? ", strings.Join(urls, ", "))
+			if err := s.confirm(question, "y", "yes"); err != nil {
+				return fmt.Errorf("offer removal: %w", err)
+			}
+		}
+		for _, url := range urls {
+			modelName, name := splitOfferURL(url)
+			m, err := s.model(modelName)
+			if err != nil {
+				return err
+			}
+			if err := m.RemoveOffer(name, *force); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+func removeSAAS(f *pflag.FlagSet) runFunc {
+	f.Bool("force", false, "Accepted; the relations still end with their hooks")
+	f.Bool("no-wait", false, "Accepted; the command never waits")
+	return inModel(func(_ *session, m *model, names []string) (err error) {
+		if len(names) == 0 {
+			return usagef("no SAAS application names specified")
+		}
+		for _, name := range names {
+			err = errors.Join(err, m.RemoveConsumed(name))
+		}
+		return err
+	})
 }
 
 // toOffers makes a command that changes relations from the side that offers them.

@@ -17,10 +17,10 @@ func secretCommands() []command {
 	const content = " [KEY[#base64|#file]=VALUE...]"
 	return []command{
 		{name: "add-secret", args: "NAME" + content, purpose: "Add a user secret and print its URI.", define: addSecret},
-		{name: "update-secret", args: "NAME|URI" + content, purpose: "Replace a user secret's content.", define: updateSecret},
+		{name: "update-secret", args: "NAME|URI" + content, purpose: "Change a user secret's content, name or description.", define: updateSecret},
 		{name: "grant-secret", args: "NAME|URI APP[,...]", purpose: "Let applications read a user secret.", define: plain(changeAccess((*model).GrantSecret))},
 		{name: "revoke-secret", args: "NAME|URI APP[,...]", purpose: "Stop applications reading a user secret.", define: plain(changeAccess((*model).RevokeSecret))},
-		{name: "remove-secret", args: "NAME|URI", purpose: "Remove a user secret.", define: plain(inModel(removeSecret))},
+		{name: "remove-secret", args: "NAME|URI", purpose: "Remove a user secret.", define: removeSecret},
 		{name: "secrets", aliases: []string{"list-secrets"}, purpose: "List the secrets of users and charms.", define: listSecrets},
 		{name: "show-secret", args: "NAME|URI", purpose: "Show one secret.", define: showSecret},
 	}
@@ -52,6 +52,8 @@ func addSecret(f *pflag.FlagSet) runFunc {
 
 func updateSecret(f *pflag.FlagSet) runFunc {
 	file, info := secretOptions(f)
+	name := f.String("name", "", "A new `NAME`")
+	prune := f.Bool("auto-prune", false, "From now on, remove old revisions that no unit tracks")
 	return inModel(func(s *session, m *model, args []string) error {
 		if len(args) == 0 {
 			return usagef("missing secret URI")
@@ -64,16 +66,44 @@ func updateSecret(f *pflag.FlagSet) runFunc {
 		if err != nil {
 			return err
 		}
-		if len(content) > 0 || !f.Changed("info") {
-			if err := m.UpdateSecret(args[0], content); err != nil {
+		if secret.Owner != "" {
+			return fmt.Errorf("secret %q belongs to %s: only a user secret can be updated", args[0], secret.Owner)
+		}
+		if other, err := m.findSecret(*name); *name != "" && err == nil && other.Owner == "" && other.ID != secret.ID {
+			return fmt.Errorf("secret with name %q already exists", *name)
+		}
+		if len(content) > 0 || *name == "" && !f.Changed("info") && !f.Changed("auto-prune") {
+			if err := m.UpdateSecret(secret.ID, content); err != nil {
 				return err
 			}
 		}
 		if f.Changed("info") {
 			m.describeSecret(secret.ID, *info)
 		}
-		return nil
+		if f.Changed("auto-prune") {
+			m.mu.Lock()
+			m.autoPrune[secret.ID] = *prune
+			m.mu.Unlock()
+		}
+		m.pruneSecrets()
+		if *name == "" {
+			return nil
+		}
+		return m.RenameSecret(secret.ID, *name)
 	})
+}
+
+// pruneSecrets does the work of --auto-prune. A revision can fall out of use
+// with an update or with a hook.
+func (m *model) pruneSecrets() {
+	m.mu.Lock()
+	secrets := maps.Clone(m.autoPrune)
+	m.mu.Unlock()
+	for id, prune := range secrets {
+		if prune {
+			_ = m.PruneSecret(id) // It fails only for a secret that has been removed.
+		}
+	}
 }
 
 // secretContent reads a secret's values. The content of a KEY#file is taken byte
@@ -155,11 +185,17 @@ func changeAccess(change func(*model, string, *jujutest.Application) error) runF
 	})
 }
 
-func removeSecret(_ *session, m *model, args []string) error {
-	if err := expectArgs(args, "secret URI or name"); err != nil {
-		return err
-	}
-	return m.RemoveSecret(args[0])
+func removeSecret(f *pflag.FlagSet) runFunc {
+	revision := f.Int("revision", 0, "Remove only this revision")
+	return inModel(func(_ *session, m *model, args []string) error {
+		if err := expectArgs(args, "secret URI or name"); err != nil {
+			return err
+		}
+		if f.Changed("revision") {
+			return m.RemoveSecretRevision(args[0], *revision)
+		}
+		return m.RemoveSecret(args[0])
+	})
 }
 
 // findSecret takes a URI, an id, the name of a user secret or an owner's label.

@@ -81,6 +81,7 @@ func entityTag(name string) string {
 
 func listSecrets(f *pflag.FlagSet) runFunc {
 	out := formatOption(f, "tabular", "json", "yaml")
+	revisions := f.Bool("revisions", false, "List the revisions, in JSON and YAML")
 	owner := f.String("owner", "", "Only those of this `TAG`: application-NAME or unit-NAME-NUMBER")
 	return inModel(func(s *session, m *model, args []string) error {
 		if err := expectArgs(args); err != nil {
@@ -94,7 +95,7 @@ func listSecrets(f *pflag.FlagSet) runFunc {
 			if *owner != "" && *owner != entityTag(secret.Owner) {
 				continue
 			}
-			d := m.secretDetails(secret, false)
+			d := m.secretDetails(secret, *revisions)
 			shown[secret.ID] = d
 			rows.add(secret.ID, cmp.Or(d.Name, "-"), d.Owner, cmp.Or(d.Rotation, "never"), strconv.Itoa(d.Revision), d.Updated.Format(time.RFC3339))
 		}

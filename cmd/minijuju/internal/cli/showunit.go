@@ -61,7 +61,7 @@ func showUnit(f *pflag.FlagSet) runFunc {
 		for _, unit := range units {
 			u, app := unit.Info(), unit.Application().Info()
 			details := unitDetails{
-				WorkloadVersion: app.WorkloadVersion, Ports: append([]string{}, u.Ports...), Charm: m.charmURL(app),
+				WorkloadVersion: app.WorkloadVersion, Ports: append([]string{}, u.Ports...), Charm: m.deployment(app.Name).url(),
 				Leader: u.Leader, Life: u.Life, ProviderID: podName(u.Name), Address: u.Address,
 			}
 			for _, relation := range m.Relations() {

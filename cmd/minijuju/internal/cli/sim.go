@@ -29,24 +29,34 @@ func simCommands() []command {
 
 func settle(f *pflag.FlagSet) runFunc {
 	timeout := f.Duration("timeout", 5*time.Minute, "How long to wait")
-	return inModel(func(s *session, m *model, args []string) error {
+	return func(s *session, args []string) error {
 		if err := expectArgs(args); err != nil {
+			return err
+		}
+		// Every model settles. A unit in error counts in the selected one, or with none in all.
+		selected, err := s.model(s.modelName)
+		judged := []*model{selected}
+		if errors.Is(err, errNoModel) {
+			judged = s.controller.allModels()
+		} else if err != nil {
 			return err
 		}
 		ctx, cancel := context.WithTimeout(s.ctx, *timeout)
 		defer cancel()
-		err := s.controller.settle(ctx)
+		err = s.controller.settle(ctx)
 		if errors.Is(err, context.DeadlineExceeded) {
 			return fmt.Errorf("hooks are still running after %v: %s", *timeout, strings.Join(s.controller.busyUnits(), ", "))
 		}
 		if err != nil {
 			return err
 		}
-		if err := m.failures(); err != nil {
-			return fmt.Errorf(`%w (see "minijuju debug-log")`, err)
+		for _, m := range judged {
+			if failed := m.failures(); failed != nil {
+				err = errors.Join(err, fmt.Errorf(`%w (see "minijuju debug-log -m %s")`, failed, m.Name()))
+			}
 		}
-		return nil
-	})
+		return err
+	}
 }
 
 func onUnit(do func(*jujutest.Unit) error) runFunc {

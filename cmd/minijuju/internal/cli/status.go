@@ -1,11 +1,9 @@
 package cli
 
 import (
-	"fmt"
 	"io"
 	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -13,10 +11,17 @@ import (
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
 )
 
+const (
+	timeFormat = "02 Jan 2006 15:04:05Z07:00"
+	// serviceAddress is every application's, as its units all listen on this machine.
+	serviceAddress = "127.0.0.1"
+)
+
 func statusCommands() []command {
 	return []command{
 		{name: "status", args: "[APP|UNIT...]", purpose: "Show applications, units and relations.", define: status},
 		{name: "show-unit", args: "UNIT...", purpose: "Show units and the relation data that they see.", define: showUnit},
+		{name: "show-status-log", args: "UNIT|APP", purpose: "Show the statuses that a unit or an application has had.", define: showStatusLog},
 		{name: "debug-log", purpose: "Show the units' logs.", define: debugLog},
 	}
 }
@@ -60,6 +65,8 @@ type applicationStatus struct {
 	Origin    string                  `json:"charm-origin" yaml:"charm-origin"`
 	CharmName string                  `json:"charm-name" yaml:"charm-name"`
 	Revision  int                     `json:"charm-rev" yaml:"charm-rev"`
+	Channel   string                  `json:"charm-channel,omitempty" yaml:"charm-channel,omitempty"`
+	Address   string                  `json:"address" yaml:"address"`
 	Scale     int                     `json:"scale,omitempty" yaml:"scale,omitempty"`
 	Exposed   bool                    `json:"exposed" yaml:"exposed"`
 	Life      string                  `json:"life,omitempty" yaml:"life,omitempty"`
@@ -89,20 +96,6 @@ type unitStatus struct {
 	ProviderID string   `json:"provider-id" yaml:"provider-id"`
 }
 
-type consumedStatus struct {
-	URL string `json:"url" yaml:"url"`
-}
-
-type offerStatus struct {
-	Application string                     `json:"application" yaml:"application"`
-	Endpoints   map[string]offeredEndpoint `json:"endpoints" yaml:"endpoints"`
-}
-
-type offeredEndpoint struct {
-	Interface string `json:"interface" yaml:"interface"`
-	Role      string `json:"role" yaml:"role"`
-}
-
 func status(f *pflag.FlagSet) runFunc {
 	out := formatOption(f, "tabular", "json", "yaml")
 	relations := f.Bool("relations", false, "Show relations in the tabular format")
@@ -113,7 +106,7 @@ func status(f *pflag.FlagSet) runFunc {
 		if len(patterns) > 0 {
 			info.Applications = selectUnits(info.Applications, patterns)
 		}
-		shown := m.describe(info)
+		shown := s.controller.describe(m, info)
 		switch {
 		case len(info.Applications) > 0:
 		case len(patterns) > 0:
@@ -152,7 +145,7 @@ func selectUnits(apps []jujutest.ApplicationInfo, patterns []string) []jujutest.
 	return selected
 }
 
-func (m *model) describe(info jujutest.ModelInfo) fullStatus {
+func (c *controller) describe(m *model, info jujutest.ModelInfo) fullStatus {
 	shown := fullStatus{
 		Model: modelStatus{
 			Name: info.Name, Type: "caas", Controller: controllerName, Cloud: m.cloud(), Version: info.JujuVersion,
@@ -165,15 +158,10 @@ func (m *model) describe(info jujutest.ModelInfo) fullStatus {
 		shown.Applications[app.Name] = m.describeApplication(app, info.Relations)
 	}
 	for _, offer := range info.Consumed {
-		shown.Consumed[offer.Name] = consumedStatus{offer.URL}
+		shown.Consumed[offer.Name] = c.describeConsumed(m, offer, info.Relations)
 	}
 	for _, offer := range info.Offers {
-		endpoints := map[string]offeredEndpoint{}
-		for _, name := range offer.Endpoints {
-			endpoint, _ := m.deployment(offer.Application).meta.Endpoint(name)
-			endpoints[name] = offeredEndpoint{endpoint.Interface, string(endpoint.Role)}
-		}
-		shown.Offers[offer.Name] = offerStatus{offer.Application, endpoints}
+		shown.Offers[offer.Name] = m.describeOffer(offer, info.Relations)
 	}
 	return shown
 }
@@ -181,13 +169,15 @@ func (m *model) describe(info jujutest.ModelInfo) fullStatus {
 func (m *model) describeApplication(app jujutest.ApplicationInfo, relations []jujutest.RelationInfo) applicationStatus {
 	d := m.deployment(app.Name)
 	shown := applicationStatus{
-		Charm: m.charmURL(app), Origin: "local", CharmName: app.Charm, Revision: d.revision, Scale: app.Scale,
-		Life: ifDying(app.Life), Status: applicationState(app), Version: app.WorkloadVersion,
+		Charm: d.url(), Origin: "local", CharmName: app.Charm, Revision: d.revision, Scale: app.Scale,
+		Life: ifDying(app.Life), Status: applicationState(app), Version: app.WorkloadVersion, Address: serviceAddress,
 		Relations: map[string][]relatedApp{}, Units: map[string]unitStatus{},
 	}
+	if d.origin.name != "" {
+		shown.Charm, shown.CharmName, shown.Origin, shown.Channel = d.origin.name, d.origin.name, "charmhub", d.origin.channel
+	}
 	if d.base.Name != "" {
-		track, _, _ := strings.Cut(d.base.Channel, "/")
-		shown.Base = &baseStatus{d.base.Name, track}
+		shown.Base = &baseStatus{d.base.Name, track(d.base.Channel)}
 	}
 	for _, relation := range relations {
 		if own, other, ok := m.sidesOf(relation, app.Name); ok {
@@ -198,10 +188,6 @@ func (m *model) describeApplication(app jujutest.ApplicationInfo, relations []ju
 		shown.Units[u.Name] = describeUnit(u)
 	}
 	return shown
-}
-
-func (m *model) charmURL(app jujutest.ApplicationInfo) string {
-	return fmt.Sprintf("local:%s-%d", app.Charm, m.deployment(app.Name).revision)
 }
 
 // applicationState is the application's status, unless one of its units is in error.
@@ -228,7 +214,7 @@ func describeUnit(u jujutest.UnitInfo) unitStatus {
 }
 
 func newState(status jujutest.Status, since time.Time) state {
-	return state{Current: status.Name, Message: status.Message, Since: since.Format("02 Jan 2006 15:04:05Z07:00")}
+	return state{Current: status.Name, Message: status.Message, Since: since.Format(timeFormat)}
 }
 
 func ifDying(life jujutest.Life) string {

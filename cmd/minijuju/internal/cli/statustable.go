@@ -16,15 +16,15 @@ func (s fullStatus) tables() []table {
 		{"Model", "Controller", "Cloud/Region", "Version", "SLA", "Timestamp"},
 		{s.Model.Name, s.Model.Controller, s.Model.Cloud, s.Model.Version, s.Model.SLA, s.Controller.Timestamp},
 	}
-	consumed := table{{"SAAS", "Store", "URL"}}
+	consumed := table{{"SAAS", "Status", "Store", "URL"}}
 	for _, name := range slices.Sorted(maps.Keys(s.Consumed)) {
-		consumed.add(name, "local", s.Consumed[name].URL)
+		consumed.add(name, s.Consumed[name].Status.Current, "local", s.Consumed[name].URL)
 	}
-	apps := table{{"App", "Version", "Status", "Scale", "Charm", "Channel", "Rev", "Exposed", "Message"}}
+	apps := table{{"App", "Version", "Status", "Scale", "Charm", "Channel", "Rev", "Address", "Exposed", "Message"}}
 	units := table{{"Unit", "Workload", "Agent", "Address", "Ports", "Message"}}
 	for _, name := range slices.Sorted(maps.Keys(s.Applications)) {
 		app := s.Applications[name]
-		apps.add(name, app.Version, app.Status.Current, app.scaleText(), app.CharmName, "", strconv.Itoa(app.Revision), "no", app.Status.Message)
+		apps.add(name, app.Version, app.Status.Current, app.scaleText(), app.CharmName, app.Channel, strconv.Itoa(app.Revision), app.Address, "no", app.Status.Message)
 		for _, name := range slices.SortedFunc(maps.Keys(app.Units), compareUnits) {
 			u := app.Units[name]
 			if u.Leader {
@@ -33,11 +33,12 @@ func (s fullStatus) tables() []table {
 			units.add(name, u.Workload.Current, u.Agent.Current, u.Address, strings.Join(u.Ports, ","), u.messageText())
 		}
 	}
-	offers := table{{"Offer", "Application", "Endpoint", "Interface", "Role"}}
+	offers := table{{"Offer", "Application", "Connected", "Endpoint", "Interface", "Role"}}
 	for _, name := range slices.Sorted(maps.Keys(s.Offers)) {
 		offer := s.Offers[name]
+		connected := fmt.Sprintf("%d/%d", offer.Active, offer.Connected)
 		for _, endpoint := range slices.Sorted(maps.Keys(offer.Endpoints)) {
-			offers.add(name, offer.Application, endpoint, offer.Endpoints[endpoint].Interface, offer.Endpoints[endpoint].Role)
+			offers.add(name, offer.Application, connected, endpoint, offer.Endpoints[endpoint].Interface, offer.Endpoints[endpoint].Role)
 		}
 	}
 	return []table{model, consumed, apps, units, offers}

@@ -23,6 +23,7 @@ func taskCommands() []command {
 	return []command{
 		{name: "run", args: "UNIT... ACTION [KEY=VALUE...]", purpose: "Run an action. A unit may be APP/leader.", define: runAction},
 		{name: "exec", args: "[--] COMMAND...", purpose: "Run a command in a hook context.", define: execCommand},
+		{name: "ssh", args: "UNIT [COMMAND...]", purpose: "Run a command or a shell in a unit's pod, outside any hook.", define: ssh},
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 )
 
 // maxInput bounds a file read for a command. It is Juju's limit on the value
@@ -41,8 +42,18 @@ type Invocation struct {
 	Terminal bool
 }
 
-// inputRequest asks for a file, or with an empty Path for one typed line.
-type inputRequest struct{ Path string }
+// inputRequest asks for a file, or with an empty Path for one typed line. With
+// Become it asks the caller to turn into that process instead.
+type inputRequest struct {
+	Path   string
+	Become *Process
+}
+
+// Process is a program to run. Args[0] is its path.
+type Process struct {
+	Args, Env []string
+	Dir       string
+}
 
 // NewCall returns the command line of this process.
 func NewCall() (*Call, error) {
@@ -101,7 +112,23 @@ func (c *Call) ReadLine() (string, error) {
 	return strings.TrimSpace(string(line)), err
 }
 
+// Become replaces the caller with the process, which so gets its terminal, its
+// pipes and the last word on the exit status.
+func (c *Call) Become(process Process) error {
+	_, err := c.read(inputRequest{Become: &process})
+	if errors.Is(err, context.Canceled) {
+		return nil // The caller hangs up as it is replaced.
+	}
+	return err
+}
+
 func readInput(request inputRequest) ([]byte, error) {
+	if p := request.Become; p != nil {
+		if err := os.Chdir(p.Dir); err != nil {
+			return nil, err
+		}
+		return nil, syscall.Exec(p.Args[0], p.Args, p.Env)
+	}
 	file := os.Stdin
 	switch request.Path {
 	case "":
