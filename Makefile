@@ -19,7 +19,7 @@ HOOKS     ?= 100000
 TESTFLAGS ?=
 
 .PHONY: help demo playground test soak bench lint pack publish integration clean
-.PHONY: build demo-parts charms charmpack
+.PHONY: build demo-parts playground-parts charms charmpack
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -29,10 +29,9 @@ demo: demo-parts ## Deploy, relate, serve HTTPS and remove the relation, on this
 	@go -C tests build -o "$(BIN)/demo" ./demo
 	@exec "$(BIN)/demo"
 
-playground: demo-parts ## Open a shell in which juju, kubectl and curl reach the demo's servers
-	@scripts/tools curl jq
-	$(SAY) 'Building the playground'
-	@go -C tests build -o "$(BIN)/playground" ./playground
+# Standard input and output are left to the user's commands.
+playground: ## Open a shell in which juju, kubectl and curl reach the demo's servers
+	@$(MAKE) --no-print-directory playground-parts </dev/null >&2
 	@exec "$(BIN)/playground"
 
 test: build ## Run every test
@@ -86,6 +85,11 @@ build: demo-parts ## Set up all that the tests need, without running them
 	@test -x "$(BIN)/pebble" || GOBIN="$(BIN)" go install $(PEBBLE)/cmd/pebble@$$(go list -m -f '{{.Version}}' $(PEBBLE))
 	$(SAY) "Building cert-manager's controllers (minutes, the first time)"
 	@go -C tests/certmanager build -o "$(BIN)/certmanager" .
+
+playground-parts: demo-parts
+	@scripts/tools curl jq openssl
+	$(SAY) 'Building the playground'
+	@go -C tests build -o "$(BIN)/playground" ./playground
 
 demo-parts: charms
 	@scripts/tools kubernetes traefik

@@ -54,23 +54,18 @@ func TestGuides(t *testing.T) {
 		})
 	}
 
-	for name, test := range map[string]struct {
-		step step
-		want string
-	}{
-		"a command that fails": {step{7, "echo why; false | cat\necho on", ""}, "line 7: the commands failed (exit status 1):\nwhy\n"},
-		"a wrong result":       {step{7, "echo $kept", "other"}, "line 7: the page shows \"other\", but the output is:\nvalue\n"},
-	} {
-		t.Run("the runner reports "+name, func(t *testing.T) {
-			t.Parallel()
-			assert.EqualError(t, follow(t, shared, []step{{1, "kept=value; cat", ""}, test.step}), test.want)
-		})
-	}
+	t.Run("a hook that failed counts though it was resolved", func(t *testing.T) {
+		t.Parallel()
+		assert.EqualError(t, follow(t, shared, []step{{commands: `juju add-model failed-hook --config automatically-retry-hooks=false
+juju deploy "$CHECKOUT/cmd/minijuju/testdata/probe" --config fail-in=start
+juju wait-for unit probe/0 --query='workload-status == "error"'
+juju resolved probe/0 --no-retry`}}), "a hook failed in the model failed-hook")
+	})
 }
 
-// follow runs the steps in one shell, on a stage of their own.
+// follow runs the steps on a stage of their own, and fails if a hook did.
 func follow(t *testing.T, shared *cluster.Cluster, steps []step) error {
-	ctx, cancel := context.WithTimeout(t.Context(), guidePatience)
+	ctx, cancel := context.WithTimeoutCause(t.Context(), guidePatience, fmt.Errorf("the guide had not ended after %v", guidePatience))
 	defer cancel()
 	servers, err := stage.On(ctx, shared, modelsOf(steps)...)
 	require.NoError(t, err)
@@ -79,47 +74,24 @@ func follow(t *testing.T, shared *cluster.Cluster, steps []step) error {
 	require.NoError(t, err)
 	defer sh.close()
 
-	outputs := t.TempDir()
-	sh.env = append(sh.env, "GUIDE_OUTPUTS="+outputs)
-	script := "set -e -o pipefail\n"
-	for i, s := range steps {
-		script += fmt.Sprintf("{\n%s\n} </dev/null >\"$GUIDE_OUTPUTS/%d\" 2>&1\n", s.commands, i)
-	}
-	ended := sh.run(ctx, strings.NewReader(script), os.Stdout, os.Stderr)
-	err = judge(steps, outputs, ended)
+	err = perform(ctx, sh, steps, t.TempDir())
 
 	models, listErr := servers.Juju.Models(t.Context())
 	require.NoError(t, listErr)
+	var reports []string
 	for _, model := range models {
+		if err == nil {
+			// The hooks that the last commands caused count too.
+			_, err = model.Run(ctx, "sim", "settle")
+		}
 		report := model.Report(t.Context())
 		if err == nil && strings.Contains(report, "dispatch) failed") {
 			err = fmt.Errorf("a hook failed in the model %s", model.Name)
 		}
-		if err != nil {
-			t.Log(report)
-		}
+		reports = append(reports, report)
+	}
+	if err != nil {
+		t.Log(strings.Join(reports, "\n"))
 	}
 	return err
-}
-
-// judge returns the first step that went wrong. Each step that began has a file
-// in outputs, and ended is how the shell ended.
-func judge(steps []step, outputs string, ended error) error {
-	began, err := os.ReadDir(outputs)
-	if err != nil {
-		return err
-	}
-	for i, s := range steps {
-		output, err := os.ReadFile(filepath.Join(outputs, fmt.Sprint(i)))
-		switch {
-		case err != nil:
-			return fmt.Errorf("line %d: the shell never began this block", s.line)
-		case ended != nil && i == len(began)-1:
-			return fmt.Errorf("line %d: the commands failed (%w):\n%s", s.line, ended, output)
-		}
-		if err := s.check(string(output)); err != nil {
-			return fmt.Errorf("line %d: %w", s.line, err)
-		}
-	}
-	return nil
 }

@@ -18,7 +18,7 @@ type step struct {
 }
 
 var (
-	fence    = regexp.MustCompile("(?ms)^( *)```(\\w*)\n(.*?)^ *```$")
+	fence    = regexp.MustCompile("(?ms)^( *)```(\\S*)[^\n]*\n(.*?)^ *``` *$")
 	addModel = regexp.MustCompile(`(?m)^juju add-model ([a-z0-9-]+)`)
 	ellipsis = regexp.MustCompile(` ?(\\\.\\\.\\\.|…) ?`)
 )
@@ -101,8 +101,11 @@ juju add-model real
 ~~~text
 Not checked
 ~~~
+~~~shell-session
+$ not run
+~~~
 1. In a list:
-   ~~~sh
+   ~~~sh title="Kept"
    cat <<END
      kept
    END
@@ -111,7 +114,7 @@ Not checked
 not: run
 ~~~
 `, "~~~", "```"))
-	require.Equal(t, []step{{2, "juju add-model shop\n", "Added\n"}, {17, "cat <<END\n  kept\nEND\n", ""}}, steps)
+	require.Equal(t, []step{{2, "juju add-model shop\n", "Added\n"}, {20, "cat <<END\n  kept\nEND\n", ""}}, steps)
 	assert.Equal(t, []string{"shop"}, modelsOf(steps))
 }
 
