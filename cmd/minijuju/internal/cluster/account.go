@@ -100,11 +100,13 @@ func rules(namespace string, trust bool) (local, wide []rbacv1.PolicyRule) {
 func (n *Namespace) awaitTrust(ctx context.Context, application string, trust bool) error {
 	// Gaining trust shows last across the cluster, and losing it in the namespace.
 	question := &authorizationv1.ResourceAttributes{Verb: "get", Resource: "secrets"}
+	patience := callTimeout
 	if !trust {
-		question.Namespace = n.name
+		// A cluster without RBAC, as MicroK8s is by default, never says no.
+		question.Namespace, patience = n.name, 5*time.Second
 	}
 	reviews := n.client.Resource(authorizationv1.SchemeGroupVersion.WithResource("subjectaccessreviews"))
-	err := wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, 5*time.Second, true, func(ctx context.Context) (bool, error) {
+	err := wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, patience, true, func(ctx context.Context) (bool, error) {
 		review, err := create(ctx, reviews, &authorizationv1.SubjectAccessReview{
 			TypeMeta: typeOf(authorizationv1.SchemeGroupVersion, "SubjectAccessReview"),
 			Spec: authorizationv1.SubjectAccessReviewSpec{
@@ -114,8 +116,7 @@ func (n *Namespace) awaitTrust(ctx context.Context, application string, trust bo
 		})
 		return err == nil && review.Status.Allowed == trust, err
 	})
-	// A cluster without RBAC, as MicroK8s is by default, never says no.
-	if err != nil && !wait.Interrupted(err) {
+	if err != nil && (trust || !wait.Interrupted(err)) {
 		return fmt.Errorf("cannot check the trust of %q: %w", application, err)
 	}
 	return nil
