@@ -16,12 +16,11 @@ import (
 	"net/url"
 	"strconv"
 
-	"github.com/gateway-tls/gateway-tls/internal/leader"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 )
 
-// Request says which database a charm wants. Providers read it once, when the
-// relation is new; a change takes effect in the next relation.
+// Request says which database a charm wants. It is sent once, when the relation
+// is new; a change takes effect in the next relation.
 type Request struct {
 	// Name is the database's name. The default is the application's, with
 	// underscores for hyphens.
@@ -115,7 +114,7 @@ func (r Requirer) Ask(ctx context.Context, h *juju.Hook, request Request) (Conne
 		return Connection{Status: juju.Blocked("no database; integrate %s:%s with one", h.Unit.App(), r.Endpoint)}, nil
 	}
 	request.Name = cmp.Or(request.Name, defaultName(h.Unit.App()))
-	if err := leader.SetAppData(ctx, h, relations[0], request.encode()); err != nil {
+	if err := send(ctx, h, relations[0], request); err != nil {
 		return Connection{}, err
 	}
 	return receive(ctx, h, relations[0], request.Name)

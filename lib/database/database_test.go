@@ -3,6 +3,7 @@ package database_test
 import (
 	"context"
 	"fmt"
+	"maps"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -64,6 +65,32 @@ func TestEveryUnitGetsTheLatestCredentials(t *testing.T) {
 		TLS: true, CA: "roots", Version: "14.10",
 	}, got)
 	assert.NotContains(t, fmt.Sprintf("%v %+v %#v %v", got, &got, got, got.LogValue()), got.Password)
+}
+
+func TestAChangedRequestWaitsForTheNextRelation(t *testing.T) {
+	t.Parallel()
+	in := withSecrets()
+	delete(in.Relations[0].RemoteAppData, "database") // Providers need not say.
+	var got database.Connection
+	settled := sidetest.Run(t, asking(database.Request{Name: "shop"}, &got), in).State
+	for _, settled.Leader = range []bool{true, false} {
+		out := sidetest.Run(t, asking(database.Request{Name: "other", Roles: []string{"admin"}}, &got), settled)
+		assert.Empty(t, out.Record.Writes)
+		assert.Equal(t, "shop", got.Name)
+	}
+}
+
+func TestAProviderOfVersion1AnswersInItsOwnSpelling(t *testing.T) {
+	t.Parallel()
+	in := withSecrets()
+	maps.Copy(in.Relations[0].RemoteAppData, juju.Databag{
+		"data": `{"resource": "shop", "salt": "a", "requested-secrets": ["username", "password"]}`, "resource": "shop", "salt": "b",
+	})
+	in.Secrets[1].Content["tls"] = "true"
+	var got database.Connection
+	sidetest.Run(t, asking(database.Request{}, &got), in)
+	assert.Equal(t, "postgresql://relation_id_1:12345678@pg-primary.m.svc:5432/shop", got.URL("postgresql"))
+	assert.True(t, got.TLS)
 }
 
 func TestTheURLHoldsAnyPasswordAndAddress(t *testing.T) {

@@ -27,13 +27,27 @@ func (r Request) encode() juju.Databag {
 	return data
 }
 
+// send never changes a request that stands. Some providers would ignore the
+// change, and the hooks of others would fail on it.
+func send(ctx context.Context, h *juju.Hook, relation *juju.Relation, request Request) error {
+	if leads, err := h.IsLeader(ctx); !leads {
+		return err
+	}
+	ours, err := relation.AppData(ctx)
+	if err != nil || ours["database"] != "" {
+		return err
+	}
+	return relation.SetAppData(ctx, request.encode())
+}
+
 func receive(ctx context.Context, h *juju.Hook, relation *juju.Relation, name string) (Connection, error) {
 	theirs, err := dataplatform.Read(ctx, h, relation, "secret-user", "secret-tls")
 	if err != nil {
 		return Connection{}, err
 	}
 	c := Connection{
-		Status: juju.Active(""), Name: cmp.Or(theirs["database"], name), Username: theirs["username"], Password: theirs["password"],
+		Status: juju.Active(""), Name: cmp.Or(theirs["database"], requestedName(theirs), name),
+		Username: theirs["username"], Password: theirs["password"],
 		TLS: strings.EqualFold(theirs["tls"], "true"), CA: theirs["tls-ca"], Version: theirs["version"],
 		Endpoints: endpoints(theirs["endpoints"]), ReadOnlyEndpoints: endpoints(theirs["read-only-endpoints"]),
 	}
@@ -50,6 +64,18 @@ func receive(ctx context.Context, h *juju.Hook, relation *juju.Relation, name st
 		return Connection{}, field.Blocked("cannot use the database of %s: its endpoint %s is not host:port", relation.RemoteApp, field.Quote(c.Endpoints[0]))
 	}
 	return c, nil
+}
+
+// requestedName reads the provider's copy of the request. A provider need not name
+// the database that it made, and a follower cannot read what the leader asked for.
+func requestedName(theirs juju.Databag) string {
+	var data struct {
+		Request struct {
+			Name string `json:"database"`
+		} `json:"data" databag:"json"`
+	}
+	_ = theirs.Decode(&data) // A copy of another shape names nothing.
+	return data.Request.Name
 }
 
 // endpoints splits a list, and gives an IPv6 address the brackets that providers

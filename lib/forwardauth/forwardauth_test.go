@@ -69,6 +69,15 @@ func TestAGatewayWithNoRoutesAnnouncesAnEmptyList(t *testing.T) {
 	sidetest.Check(t, gateway(&seen, sidetest.Endpoint), in)
 }
 
+func TestOAuth2ProxyMayProtectNothingYet(t *testing.T) {
+	t.Parallel()
+	offer := offered(t, juju.Databag{"decisions_address": "http://oauth2-proxy.m.svc.cluster.local:4180", "app_names": "[]", "headers": "[]"})
+	require.Equal(t, ingress.Ready, offer.State)
+	assert.Equal(t, "oauth2-proxy.m.svc.cluster.local:4180", offer.Authenticator.URL.Host)
+	assert.Empty(t, offer.Authenticator.Apps)
+	assert.Empty(t, offer.Authenticator.Headers)
+}
+
 func TestAnOfferIsTidied(t *testing.T) {
 	t.Parallel()
 	offer := offered(t, juju.Databag{

@@ -61,7 +61,11 @@ func (p Provider) Publish(ctx context.Context, h *juju.Hook, spec Spec) error {
 		return encodeErr
 	}
 	for _, relation := range relations {
-		err = cmp.Or(err, relation.SetAppData(ctx, data), refusal(ctx, h, relation))
+		err = cmp.Or(err, relation.SetAppData(ctx, data))
+		// Prometheus's charm skips an empty spec, so its last complaint would stand for ever.
+		if len(spec.Jobs)+len(spec.Rules) > 0 {
+			err = cmp.Or(err, refusal(ctx, h, relation))
+		}
 	}
 	return err
 }

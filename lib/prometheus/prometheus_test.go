@@ -117,10 +117,14 @@ func TestAnUnusableSpecIsNotSent(t *testing.T) {
 
 func TestRefusedRulesBlockAndRefusedJobsAreLoggedWhenTheyCome(t *testing.T) {
 	t.Parallel()
-	code := publishing(prometheus.Spec{})
+	code := publishing(prometheus.Spec{Jobs: []prometheus.Job{{Port: 80}}})
 	in := related()
+	in.Relations[0].RemoteAppData = juju.Databag{"event": "{}"}
+	assert.Equal(t, "active", sidetest.Run(t, code, in).Status.String())
+
 	in.Relations[0].RemoteAppData = juju.Databag{"event": `{"errors": "parse error"}`}
 	assert.Equal(t, "blocked: prom refused the alert rules; its debug-log says why", sidetest.Run(t, code, in).Status.String())
+	assert.Equal(t, "active", sidetest.Run(t, publishing(prometheus.Spec{}), in).Status.String(), "the rules are withdrawn")
 
 	in.Relations[0].RemoteAppData = juju.Databag{"event": `{"scrape_job_errors": "bad job"}`}
 	assert.NotContains(t, fmt.Sprint(sidetest.Run(t, code, in).Record.Logs), "bad job")

@@ -11,9 +11,11 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
+	"encoding/json"
 	"encoding/pem"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 
 	"github.com/gateway-tls/gateway-tls/internal/field"
@@ -24,7 +26,8 @@ import (
 
 // Request says which bucket a charm would like. The provider may give another.
 type Request struct {
-	// Bucket is the application's name if empty.
+	// Bucket is the application's name if empty, with "-bucket" after a name that
+	// is too short for S3.
 	Bucket string
 	// Path is a prefix within the bucket.
 	Path string
@@ -91,8 +94,12 @@ func (r Requirer) Ask(ctx context.Context, h *juju.Hook, request Request) (Bucke
 		return Bucket{Status: juju.Blocked("no bucket; integrate %s:%s with a provider of s3", h.Unit.App(), r.Endpoint)}, nil
 	}
 	relation := relations[0]
-	request.Bucket = cmp.Or(request.Bucket, h.Unit.App())
-	ours := juju.Databag{"bucket": request.Bucket, "path": request.Path, "lib-version": "1.0", "requested-secrets": `["access-key","secret-key"]`}
+	request.Bucket = cmp.Or(request.Bucket, defaultName(h.Unit.App()))
+	ours := juju.Databag{
+		"bucket": request.Bucket, "path": request.Path, "requested-secrets": `["access-key","secret-key"]`,
+		// The interface's schema asks for the first, and s3-integrator's library reads the second.
+		"lib-version": "1.0", "version": "1",
+	}
 	if err := leader.SetAppData(ctx, h, relation, ours); err != nil {
 		return Bucket{}, err
 	}
@@ -110,22 +117,43 @@ func (r Requirer) Ask(ctx context.Context, h *juju.Hook, request Request) (Bucke
 	return bucket, nil
 }
 
+func defaultName(app string) string {
+	const shortest = 3
+	if len(app) < shortest {
+		return app + "-bucket"
+	}
+	return app
+}
+
 func decode(theirs juju.Databag, request Request) (Bucket, error) {
-	var lists struct {
-		Chain      []string `json:"tls-ca-chain" databag:"json"`
-		Attributes []string `json:"attributes" databag:"json"`
+	var data struct {
+		Chain []string `json:"tls-ca-chain" databag:"json"`
 	}
-	if theirs.Decode(&lists) != nil {
-		return Bucket{}, field.Invalid("tls-ca-chain and attributes must be JSON lists of text")
+	if theirs.Decode(&data) != nil {
+		return Bucket{}, field.Invalid("tls-ca-chain must be a JSON list of text")
 	}
-	ca, err := asPEM(lists.Chain)
+	ca, err := asPEM(data.Chain)
 	return Bucket{
 		Status: juju.Active(""), Name: cmp.Or(theirs["bucket"], request.Bucket), Path: cmp.Or(theirs["path"], request.Path),
 		AccessKey: theirs["access-key"], SecretKey: theirs["secret-key"],
 		Endpoint: strings.TrimSpace(theirs["endpoint"]), Region: strings.TrimSpace(theirs["region"]),
 		PathStyle:  strings.EqualFold(theirs["s3-uri-style"], "path"),
-		APIVersion: theirs["s3-api-version"], StorageClass: theirs["storage-class"], CA: ca, Attributes: lists.Attributes,
+		APIVersion: theirs["s3-api-version"], StorageClass: theirs["storage-class"], CA: ca, Attributes: attributes(theirs["attributes"]),
 	}, err
+}
+
+// attributes reads a JSON list, or the text with commas that s3-integrator sends in
+// version 1.
+func attributes(text string) []string {
+	var list []string
+	if text == "" || json.Unmarshal([]byte(text), &list) == nil {
+		return list
+	}
+	var all []string
+	for attribute := range strings.SplitSeq(text, ",") {
+		all = append(all, strings.TrimSpace(attribute))
+	}
+	return slices.DeleteFunc(all, func(attribute string) bool { return attribute == "" })
 }
 
 // asPEM joins a chain. The interface asks for base64, and providers send PEM.

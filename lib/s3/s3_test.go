@@ -44,18 +44,27 @@ func TestVersion0GivesItsKeysInClear(t *testing.T) {
 	}, got)
 	assert.NotRegexp(t, "12345678|null", fmt.Sprintf("%v %+v %#v %v", got, &got, got, got.LogValue()))
 	assert.Equal(t, juju.Databag{
-		"bucket": "my-app", "path": "backups", "lib-version": "1.0", "requested-secrets": `["access-key","secret-key"]`,
+		"bucket": "my-app", "path": "backups", "lib-version": "1.0", "version": "1", "requested-secrets": `["access-key","secret-key"]`,
 	}, out.Relations[0].AppData)
 }
 
 func TestVersion1GivesItsKeysInASecret(t *testing.T) {
 	t.Parallel()
-	in := answered(juju.Databag{"secret-extra": jujutest.SecretURI("keys"), "lib-version": "1.0", "path": "theirs"})
+	in := answered(juju.Databag{"secret-extra": jujutest.SecretURI("keys"), "version": "1", "path": "theirs", "attributes": "a=b, c=d,"})
 	in.Secrets = []jujutest.SecretState{{URI: jujutest.SecretURI("keys"), Content: jujutest.SecretContent{"access-key": "a", "secret-key": "s"}}}
 	var got s3.Bucket
 	sidetest.Run(t, asking(&got), in)
-	assert.Equal(t, s3.Bucket{Status: juju.Active(""), Name: "my-app", Path: "theirs", AccessKey: "a", SecretKey: "s"}, got)
+	assert.Equal(t, s3.Bucket{
+		Status: juju.Active(""), Name: "my-app", Path: "theirs", AccessKey: "a", SecretKey: "s", Attributes: []string{"a=b", "c=d"},
+	}, got)
 	sidetest.Check(t, asking(&got), in)
+}
+
+func TestAShortApplicationNameStillMakesABucketName(t *testing.T) {
+	t.Parallel()
+	in := answered(nil)
+	in.App = "db"
+	assert.Equal(t, "db-bucket", sidetest.Run(t, asking(new(s3.Bucket)), in).Relations[0].AppData["bucket"])
 }
 
 func TestTheChainIsPEMHoweverItCame(t *testing.T) {
@@ -75,7 +84,7 @@ func TestWithoutABucketTheStatusSaysWhy(t *testing.T) {
 	for want, in := range map[string]jujutest.State{
 		"blocked: no bucket; integrate my-app:link with a provider of s3":                                   sidetest.Related(),
 		"waiting: waiting for a bucket from store":                                                          answered(juju.Databag{"bucket": "b", "access-key": "a"}),
-		"blocked: cannot use the bucket of store: tls-ca-chain and attributes must be JSON lists of text":   chain("[1]"),
+		"blocked: cannot use the bucket of store: tls-ca-chain must be a JSON list of text":                 chain("[1]"),
 		"blocked: cannot use the bucket of store: tls-ca-chain has an entry that is neither PEM nor base64": chain(`["?"]`),
 	} {
 		var got s3.Bucket
