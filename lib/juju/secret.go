@@ -131,6 +131,7 @@ func newSecretCache() secretCache {
 // tracks that revision from now on. The error matches NotFound if there is no
 // such secret, Forbidden if it has not been granted, and [ErrSecretLost] if it
 // exists without content; any other error says nothing about whether it exists.
+// A binary value arrives whole if ref is an id.
 func (h *Hook) Secret(ctx context.Context, ref SecretRef) (SecretContent, error) {
 	return h.secret(ctx, ref, "--refresh")
 }
@@ -146,7 +147,7 @@ func (h *Hook) TrackedSecret(ctx context.Context, ref SecretRef) (SecretContent,
 	if h.secrets.removed(ref) {
 		return nil, removedError(ref)
 	}
-	return h.secretContent(ctx, ref, h.ask(ctx, "secret-get", ref.args()...))
+	return h.readSecret(ctx, h.ask, ref)
 }
 
 // LabelSecret gives another's secret a label, by which this unit can read it and
@@ -165,7 +166,7 @@ func (h *Hook) secret(ctx context.Context, ref SecretRef, mode string) (SecretCo
 		}
 		return maps.Clone(content), nil
 	}
-	return h.secretContent(ctx, ref, h.askOnce(ctx, "secret-get", append([]string{mode}, ref.args()...)...))
+	return h.readSecret(ctx, h.askOnce, ref, mode)
 }
 
 func removedError(ref SecretRef) error {
