@@ -48,9 +48,9 @@ type answering struct {
 	body string
 }
 
-func (a answering) RoundTrip(*http.Request) (*http.Response, error) {
+func (a answering) RoundTrip(r *http.Request) (*http.Response, error) {
 	header := http.Header{"Content-Type": {"application/json"}}
-	return &http.Response{StatusCode: a.code, Header: header, Body: io.NopCloser(strings.NewReader(a.body))}, nil
+	return &http.Response{Request: r, StatusCode: a.code, Header: header, Body: io.NopCloser(strings.NewReader(a.body))}, nil
 }
 
 // No answer fails a hook, and only the server's own words make an object absent.
@@ -60,7 +60,7 @@ func FuzzAnswer(f *testing.F) {
 		`{"metadata": {"name": "front", "namespace": "test", "managedFields": [{"manager": "test/blog"}]}, "spec": {"listeners": [1]}}`,
 		`{"kind": "Status", "apiVersion": "v1", "status": "Failure", "code": 404, "reason": "NotFound", "details": {"name": "front"}}`,
 	} {
-		for _, code := range []uint16{200, 403, 404, 503} {
+		for _, code := range []uint16{200, 403, 404, 415, 503} {
 			f.Add(code, body)
 		}
 	}
