@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 
@@ -17,25 +15,13 @@ import (
 
 	"github.com/gateway-tls/gateway-tls/internal/charmcheck"
 	"github.com/gateway-tls/gateway-tls/internal/charmfile"
-)
-
-const (
-	memoryCap = 256 << 20
-	// cappedVariable is set in the process that runs under the cap.
-	cappedVariable = "CHARMCHECK_TEST_CAPPED"
+	"github.com/gateway-tls/gateway-tls/internal/testing/tooltest"
 )
 
 func TestNoInputTakesMuchMemory(t *testing.T) {
-	if os.Getenv(cappedVariable) == "" {
-		t.Parallel()
-		capped := exec.CommandContext(t.Context(), "sh", "-c", fmt.Sprintf(`ulimit -d %d && exec "$@"`, memoryCap>>10), "sh", os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
-		capped.Env = append(os.Environ(), cappedVariable+"=1", "GOGC=50", "GOMAXPROCS=2")
-		output, err := capped.CombinedOutput()
-		require.NoError(t, err, "%.4000s", output)
-		require.Contains(t, string(output), "--- PASS: "+t.Name())
+	if !tooltest.UnderMemoryCap(t, 256<<20) {
 		return
 	}
-
 	laughs := "a0: &a0 [x, x]\n"
 	for i := range 40 {
 		laughs += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
@@ -66,11 +52,6 @@ func TestNoInputTakesMuchMemory(t *testing.T) {
 	_, err = charmcheck.Check(path)
 	assert.ErrorContains(t, err, `with "dispatch" it inflates to more than 100 times its size`)
 	assert.ErrorContains(t, charmfile.Unpack(path, t.TempDir()), "inflates")
-
-	// Not every kernel enforces the cap.
-	var memory runtime.MemStats
-	runtime.ReadMemStats(&memory)
-	assert.Less(t, memory.Sys, uint64(memoryCap))
 }
 
 // inflating writes a sound archive, except that one file is many MiB of spaces.

@@ -2,6 +2,7 @@ package pki
 
 import (
 	"cmp"
+	"crypto/rsa"
 	"crypto/x509"
 	"slices"
 	"time"
@@ -9,8 +10,19 @@ import (
 	"github.com/gateway-tls/gateway-tls/internal/validity"
 )
 
-// maxChainSteps bounds the signatures checked for one chain.
+// maxChainSteps bounds the work for one chain. A step is a leaf, or a signature
+// of usual cost.
 const maxChainSteps = 200
+
+// stepsToCheck grows with the square of an RSA key's size, as the time does.
+func stepsToCheck(issuer *x509.Certificate) int {
+	const usualBits = 4096
+	key, ok := publicKey(issuer).(*rsa.PublicKey)
+	if !ok || checkSize(key) != nil {
+		return 1
+	}
+	return max(1, key.N.BitLen()*key.N.BitLen()/(usualBits*usualBits))
+}
 
 // A path is one way up from a leaf, with all that decides between paths.
 type path struct {
@@ -73,6 +85,10 @@ type search struct {
 func (c Criteria) findPath(leaves, pool, authorities []*x509.Certificate) (path, error) {
 	s := search{Criteria: c, pool: distinct(pool), authorities: authorities}
 	for _, leaf := range distinct(leaves) {
+		s.steps++
+		if s.steps > maxChainSteps {
+			break
+		}
 		s.extend(Chain{leaf}, nil)
 	}
 	if s.steps > maxChainSteps {
@@ -91,7 +107,7 @@ func (s *search) extend(chain Chain, unverified *x509.Certificate) {
 		if len(chain) > MaxChainLength || !namesAsIssuer(top, parent) || chain.holdsIdentityOf(parent) {
 			continue
 		}
-		s.steps++
+		s.steps += stepsToCheck(parent)
 		if s.steps > maxChainSteps {
 			return
 		}

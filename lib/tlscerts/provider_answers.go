@@ -139,7 +139,7 @@ type encodedEntry struct {
 
 func (l *budgetedList[T]) add(key string, entry T) bool {
 	encoded, _ := json.Marshal(entry) // cannot fail for the wire types
-	if len(encoded) >= l.room || len(encoded) > maxEntryBytes {
+	if len(encoded) >= l.room || len(encoded) > maxEntryBytes || len(l.entries) == maxEntries {
 		return false
 	}
 	l.room -= len(encoded) + len(",")

@@ -5,6 +5,7 @@ import (
 	"crypto/x509"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/juju/errors"
@@ -26,6 +27,8 @@ const (
 const (
 	maxValueBytes = 16 << 20
 	maxEntryBytes = 128 << 10
+	// maxEntries is more than the certificates that fit in maxValueBytes.
+	maxEntries = 20_000
 )
 
 // wireRequest is one entry under requestsKey. Current Python providers ignore
@@ -38,11 +41,22 @@ type wireRequest struct {
 // wireCertificate is one entry under certificatesKey. Older Python requirers
 // ignore a whole databag in which "chain" or "revoked" is null.
 type wireCertificate struct {
-	CSR         string   `json:"certificate_signing_request"`
-	Certificate string   `json:"certificate"`
-	CA          string   `json:"ca"`
-	Chain       []string `json:"chain"`
-	Revoked     bool     `json:"revoked,omitempty"`
+	CSR         string    `json:"certificate_signing_request"`
+	Certificate string    `json:"certificate"`
+	CA          string    `json:"ca"`
+	Chain       wireChain `json:"chain"`
+	Revoked     bool      `json:"revoked,omitempty"`
+}
+
+// wireChain is a list of certificates as PEM.
+type wireChain []string
+
+// UnmarshalJSON keeps just enough of an overlong chain to show that it is one.
+func (c *wireChain) UnmarshalJSON(data []byte) error {
+	var texts []string
+	err := json.Unmarshal(data, &texts)
+	*c = slices.Clone(texts[:min(len(texts), maxOffered+1)])
+	return err
 }
 
 // wireDenial is one entry under denialsKey.
@@ -117,23 +131,38 @@ type Capabilities struct {
 
 // decodeList reads a databag value that is a JSON list. An entry of the wrong
 // shape or size is counted and skipped, so that it spoils no other. An absent
-// value, or null, is an empty list.
+// value, or null, is an empty list. With the error for a list that is too long
+// come its first entries.
 func decodeList[T any](bag juju.Databag, key string) (entries []T, skipped int, err error) {
-	value := bag[key]
+	value := strings.TrimSpace(bag[key])
 	if len(value) > maxValueBytes {
 		return nil, 0, errors.NewNotValid(nil, fmt.Sprintf("%s is larger than %d MiB", key, maxValueBytes>>20))
 	}
-	var list []json.RawMessage
-	if value != "" && json.Unmarshal([]byte(value), &list) != nil {
-		return nil, 0, errors.NewNotValid(nil, key+" is not a JSON list")
+	if value == "" || value == "null" {
+		return nil, 0, nil
 	}
-	for _, raw := range list {
+	notList := func() error { return errors.NewNotValid(nil, key+" is not a JSON list") }
+	decoder := json.NewDecoder(strings.NewReader(value))
+	if start, _ := decoder.Token(); start != json.Delim('[') {
+		return nil, 0, notList()
+	}
+	var raw json.RawMessage
+	for decoder.More() {
+		if len(entries)+skipped == maxEntries {
+			return entries, skipped, errors.NewNotValid(nil, fmt.Sprintf("%s has more than %d entries", key, maxEntries))
+		}
+		if decoder.Decode(&raw) != nil {
+			return nil, 0, notList()
+		}
 		var entry T
 		if len(raw) > maxEntryBytes || json.Unmarshal(raw, &entry) != nil {
 			skipped++
 			continue
 		}
 		entries = append(entries, entry)
+	}
+	if strings.TrimSpace(value[decoder.InputOffset():]) != "]" {
+		return nil, 0, notList()
 	}
 	return entries, skipped, nil
 }

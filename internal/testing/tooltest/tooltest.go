@@ -1,4 +1,5 @@
-// Package tooltest finds, for tests, programs that are not part of Go.
+// Package tooltest finds, for tests, programs that are not part of Go, and runs
+// a test under a cap on memory.
 package tooltest
 
 import (
