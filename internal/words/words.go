@@ -13,6 +13,14 @@ import (
 // Time spells a moment. Messages never say "in 3 days", which would go stale.
 func Time(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
+// Notes spells a pair's notes for the end of a status. It is empty without any.
+func Notes(notes []string) string {
+	if len(notes) == 0 {
+		return ""
+	}
+	return " (" + strings.Join(notes, "; ") + ")"
+}
+
 // Names lists the first few names and counts the rest.
 func Names(names pki.Names) string {
 	const shown = 3

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"encoding/pem"
 	"slices"
-	"time"
 
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
@@ -19,7 +18,7 @@ type answers struct {
 	certificates map[string][]wireCertificate
 	denials      map[string]Denial
 	capabilities Capabilities
-	// unreadable is why there are no certificates at all.
+	// unreadable is why the list of certificates could not be read to its end.
 	unreadable error
 	// skipped counts the entries that could not be read.
 	skipped int
@@ -58,35 +57,36 @@ func (a answers) hasEntry(c *credential) bool { return len(a.certificates[string
 
 // apply gives c the best verified chain on offer, or marks it revoked. If there
 // is no such chain it returns why, or nil while the provider is silent.
-func (a answers) apply(c *credential, now time.Time) *fault {
-	var good []pki.Chain
+func (a answers) apply(c *credential, criteria pki.Criteria) *fault {
+	var good []pki.Pair
 	var revoked []string // leaves, as DER
 	var problem *fault
 	if c.revoked {
 		revoked = append(revoked, string(c.Chain.Leaf().Raw))
 	}
 	for _, entry := range a.certificates[string(c.csr.Raw)] {
-		chain, f := verify(entry, c, now)
+		pair, f := verify(entry, c, criteria)
 		switch {
-		case entry.Revoked && len(chain) > 0:
-			revoked, problem = append(revoked, string(chain.Leaf().Raw)), revokedFault()
+		case entry.Revoked && len(pair.Chain) > 0:
+			revoked, problem = append(revoked, string(pair.Chain.Leaf().Raw)), revokedFault()
 		case f != nil:
 			problem = f
 		default:
-			good = append(good, chain)
+			good = append(good, pair)
 		}
 	}
-	isRevoked := func(chain pki.Chain) bool { return slices.Contains(revoked, string(chain.Leaf().Raw)) }
+	isRevoked := func(pair pki.Pair) bool { return slices.Contains(revoked, string(pair.Chain.Leaf().Raw)) }
 
 	if good = slices.DeleteFunc(good, isRevoked); len(good) > 0 {
 		best := slices.MaxFunc(good, byFreshness)
-		stillBest := slices.ContainsFunc(good, c.Chain.Equal) && byFreshness(c.Chain, best) == 0
-		if !stillBest {
-			c.Chain, c.received, c.revoked, c.unsaved = best, now.Truncate(time.Second), false, true
+		held := slices.IndexFunc(good, func(pair pki.Pair) bool { return c.Chain.Equal(pair.Chain) })
+		if held >= 0 && byFreshness(c.Pair, best) == 0 {
+			best = good[held]
 		}
+		c.take(best, criteria.Now)
 		return nil
 	}
-	if c.issued() && !c.revoked && isRevoked(c.Chain) {
+	if c.issued() && !c.revoked && isRevoked(c.Pair) {
 		c.revoked, c.unsaved = true, true
 	}
 
@@ -107,11 +107,11 @@ func (a answers) apply(c *credential, now time.Time) *fault {
 }
 
 // byFreshness orders chains by when the leaf was issued, then by expiry.
-func byFreshness(a, b pki.Chain) int {
-	if order := a.Leaf().NotBefore.Compare(b.Leaf().NotBefore); order != 0 {
+func byFreshness(a, b pki.Pair) int {
+	if order := a.Chain.Leaf().NotBefore.Compare(b.Chain.Leaf().NotBefore); order != 0 {
 		return order
 	}
-	_, aEnd := a.Validity()
-	_, bEnd := b.Validity()
+	_, aEnd := a.Chain.Validity()
+	_, bEnd := b.Chain.Validity()
 	return aEnd.Compare(bEnd)
 }

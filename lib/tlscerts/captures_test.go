@@ -53,7 +53,7 @@ func TestEveryCapturedProviderIsReadCorrectly(t *testing.T) {
 			credentials := capturedRequests(t, capture)
 			require.NotEmpty(t, credentials)
 			for _, c := range credentials {
-				problem := given.apply(c, wiretest.Now())
+				problem := given.apply(c, pki.Criteria{Now: wiretest.Now()})
 				switch {
 				case is("revoked"):
 					assert.Equal(t, revokedFault(), problem)
@@ -93,7 +93,7 @@ func FuzzAnswers(f *testing.F) {
 	f.Add(`[{"chain":null,"revoked":null},7]`, "[[]]", "0")
 	f.Fuzz(func(t *testing.T, certificates, denials, capabilities string) {
 		c := &credential{csr: csr}
-		problem := readAnswers(juju.Databag{certificatesKey: certificates, denialsKey: denials, capabilitiesKey: capabilities}).apply(c, wiretest.Now())
+		problem := readAnswers(juju.Databag{certificatesKey: certificates, denialsKey: denials, capabilitiesKey: capabilities}).apply(c, pki.Criteria{Purpose: pki.ForServer, Now: wiretest.Now()})
 		if c.issued() {
 			require.Nil(t, problem)
 			require.True(t, pki.SameKey(csr.PublicKey, c.Chain.Leaf().PublicKey))

@@ -41,6 +41,17 @@ func keyID(csr *x509.CertificateRequest) string {
 
 func (c *credential) issued() bool { return len(c.Chain) > 0 }
 
+// take makes a verified answer the credential's own. Its notes are not stored,
+// since every hook verifies the answer again.
+func (c *credential) take(answer pki.Pair, now time.Time) {
+	if !c.Chain.Equal(answer.Chain) {
+		c.received, c.revoked, c.unsaved = now.Truncate(time.Second), false, true
+	}
+	c.unsaved = c.unsaved || !pki.Chain(c.OtherRoots).Equal(answer.OtherRoots)
+	answer.Key = c.Key
+	c.Pair = answer
+}
+
 func (c *credential) spec() spec {
 	return spec{c.csr.RawSubject, pki.RequestNames(c.csr), pki.KeyTypeOf(c.csr.PublicKey), c.ca}
 }
@@ -68,6 +79,7 @@ func (c *credential) content() (juju.SecretContent, error) {
 	secrettext.Put(content, "request", pki.EncodeRequest(c.csr))
 	if c.issued() {
 		secrettext.Put(content, "chain", c.Chain.PEM())
+		secrettext.Put(content, "other-roots", pki.EncodeCertificates(c.OtherRoots...))
 		content["received"] = c.received.UTC().Format(time.RFC3339)
 		content["revoked"] = strconv.FormatBool(c.revoked)
 	}
@@ -92,6 +104,11 @@ func parseCredential(content juju.SecretContent) (*credential, error) {
 	}
 	if !pki.SameKey(c.Key.Public(), c.Chain.Leaf().PublicKey) {
 		return nil, errors.New("its key and certificate do not pair")
+	}
+	if roots := secrettext.Get(content, "other-roots"); roots != "" {
+		if c.OtherRoots, err = pki.ParseCertificates(roots); err != nil {
+			return nil, err
+		}
 	}
 	c.received, err = time.Parse(time.RFC3339, content["received"])
 	return c, err

@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"crypto/x509"
 	"crypto/x509/pkix"
-	"encoding/asn1"
 	"fmt"
 	"slices"
 	"strings"
@@ -100,9 +99,9 @@ func (r Request) spec(app string) (*spec, error) {
 	}
 	subject := r.Subject
 	subject.CommonName = cmp.Or(subject.CommonName, r.defaultCommonName(app))
-	der, err := asn1.Marshal(subject.ToRDNSequence())
+	der, err := pki.EncodeSubject(subject)
 	if err != nil {
-		return nil, errors.NewNotValid(err, "cannot encode the request's subject")
+		return nil, err
 	}
 	return &spec{der, r.Names, cmp.Or(r.KeyType, pki.RSA2048), r.CA}, nil
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/gateway-tls/gateway-tls/lib/juju"
+	"github.com/gateway-tls/gateway-tls/lib/pki"
 )
 
 // MaxCertificates is the most that a [Requirer] holds, counting a request once
@@ -25,6 +26,9 @@ type Requirer struct {
 	// passed "as before", with the RenewAt of the first that is passed. Set it
 	// while the charm cannot tell what it wants, so that no key is lost.
 	KeepUnlisted bool
+	// Purpose is what the certificates are for. With [pki.ForServer] an answer
+	// that TLS clients would refuse is unusable, and replaces nothing.
+	Purpose pki.Purpose
 }
 
 // Sync brings every relation on the endpoint in line with requests, and returns

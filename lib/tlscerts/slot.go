@@ -6,6 +6,7 @@ import (
 
 	"github.com/gateway-tls/gateway-tls/internal/backoff"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
+	"github.com/gateway-tls/gateway-tls/lib/pki"
 )
 
 // renewalGap is the least time between one request's renewals.
@@ -85,15 +86,18 @@ func (s *slot) live() []*credential {
 
 // review drops what is no longer needed and takes in the provider's answers.
 // want is nil for "as before".
-func (s *slot) review(want *spec, given answers, now time.Time) {
+func (s *slot) review(want *spec, given answers, criteria pki.Criteria) {
 	// Pruning comes first, so that a key goes only in a later hook than the one
 	// that stored its successor's certificate.
 	s.hold(s.live())
 	if pending := s.pending(); pending != nil && want != nil && !want.equal(pending.spec()) {
 		s.hold(s.credentials[:len(s.credentials)-1])
 	}
+	if current := s.current(); current != nil && !current.revoked {
+		criteria.Working = current.Chain
+	}
 	for _, c := range s.credentials {
-		s.fault = given.apply(c, now)
+		s.fault = given.apply(c, criteria)
 	}
 }
 

@@ -157,7 +157,7 @@ func (s *slot) status(provider string, next turn, overdue, now time.Time) (Reaso
 	case next.retry:
 		note = " (due on arrival; renewing at " + words.Time(next.at) + ")"
 	}
-	return reason, juju.Active("certificate for %s from %s, valid until %s%s", current.names(), provider, words.Time(current.expiry()), note)
+	return reason, juju.Active("certificate for %s from %s, valid until %s%s", current.names(), provider, words.Time(current.expiry()), note+words.Notes(current.Notes))
 }
 
 func (c *credential) names() string {

@@ -9,6 +9,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/gateway-tls/gateway-tls/lib/juju"
+	"github.com/gateway-tls/gateway-tls/lib/pki"
 )
 
 // syncer carries out one call of Sync. Leadership is asked for only when
@@ -168,7 +169,7 @@ func (s *syncer) exchangeWithProvider(ctx context.Context, e exchange, sl *slot,
 		want, standing = nil, nil
 	}
 
-	sl.review(standing, e.answers, now)
+	sl.review(standing, e.answers, pki.Criteria{Purpose: s.Purpose, Now: now})
 	alreadyPending := s.renewal.includes(sl.Request) && !s.renewal.Force && sl.awaitsSigner()
 	if s.renewal.includes(sl.Request) && !alreadyPending {
 		sl.Renew = true

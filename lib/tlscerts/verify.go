@@ -2,8 +2,8 @@ package tlscerts
 
 import (
 	"crypto/x509"
+	"fmt"
 	"slices"
-	"time"
 
 	"github.com/gateway-tls/gateway-tls/internal/validity"
 	"github.com/gateway-tls/gateway-tls/internal/words"
@@ -19,22 +19,22 @@ const (
 
 // verify checks an entry against the request that it answers. It returns the
 // chain, or at least the leaf, whenever the certificate is for our key.
-func verify(entry wireCertificate, c *credential, now time.Time) (pki.Chain, *fault) {
+func verify(entry wireCertificate, c *credential, criteria pki.Criteria) (pki.Pair, *fault) {
 	offered, err := pki.ParseCertificates(entry.Certificate)
 	if err != nil {
-		return nil, unusableFault("its certificate is not valid PEM")
+		return pki.Pair{}, unusableFault("its certificate is not valid PEM: %v", err)
 	}
 	i := slices.IndexFunc(offered, func(cert *x509.Certificate) bool { return pki.SameKey(cert.PublicKey, c.csr.PublicKey) })
 	if i < 0 {
-		return nil, unusableFault("the certificate is for another key")
+		return pki.Pair{}, unusableFault("the certificate is for another key")
 	}
-	leaf := offered[i]
-	chain, problem := rebuild(leaf, offered, entry)
+	pair, problem := rebuild(offered, entry, c, criteria)
 	if problem != nil {
-		return pki.Chain{leaf}, problem
+		return pki.Pair{Chain: pki.Chain{offered[i]}}, problem
 	}
 
-	notBefore, notAfter := chain.Validity()
+	leaf := pair.Chain.Leaf()
+	notBefore, notAfter := pair.Chain.Validity()
 	missing := pki.CertificateNames(leaf).Uncovered(pki.RequestNames(c.csr))
 	switch {
 	case !missing.IsEmpty():
@@ -43,45 +43,47 @@ func verify(entry wireCertificate, c *credential, now time.Time) (pki.Chain, *fa
 		problem = unusableFault("the certificate is not a CA's, as was asked")
 	case !c.ca && leaf.IsCA:
 		problem = unusableFault("the certificate is a CA's, which was not asked for")
-	case !notAfter.After(now):
+	case !notAfter.After(criteria.Now):
 		problem = expiredFault(notAfter)
-	case notBefore.After(now.Add(validity.ClockSkew)):
+	case notBefore.After(criteria.Now.Add(validity.ClockSkew)):
 		problem = earlyFault(notBefore)
 	}
-	return chain, problem
+	return pair, problem
 }
 
 // rebuild orders an entry's certificates by their signatures. Providers differ
 // in their order, and in whether the leaf and the root are among them.
-func rebuild(leaf *x509.Certificate, offered []*x509.Certificate, entry wireCertificate) (pki.Chain, *fault) {
+func rebuild(offered []*x509.Certificate, entry wireCertificate, c *credential, criteria pki.Criteria) (pki.Pair, *fault) {
 	tooLong := unusableFault("the chain is over the limit of %d certificates or %d KiB", pki.MaxChainLength, maxChainBytes>>10)
 	if len(entry.Chain) > maxOffered {
-		return nil, tooLong
+		return pki.Pair{}, tooLong
 	}
-	// What does not parse is passed over here, and missed below if it mattered.
-	authorities, _ := pki.ParseCertificates(entry.CA)
-	offered = slices.Concat(offered, authorities)
+	var unreadable error
+	read := func(field, text string) []*x509.Certificate {
+		certs, err := pki.ParseCertificates(text)
+		if err != nil && wirePEM(text) != "" {
+			unreadable = fmt.Errorf("its %s is not valid PEM: %w", field, err)
+		}
+		return certs
+	}
+	authorities := read("CA", entry.CA)
 	for _, text := range entry.Chain {
-		certs, _ := pki.ParseCertificates(text)
-		offered = append(offered, certs...)
+		offered = append(offered, read("chain", text)...)
 	}
-	if len(offered) > maxOffered {
-		return nil, tooLong
+	if len(offered)+len(authorities) > maxOffered {
+		return pki.Pair{}, tooLong
 	}
 
-	chain, err := pki.BuildChain(leaf, offered)
-	if err != nil {
-		return nil, unusableFault("%v", err)
+	pair, err := criteria.Assemble(c.csr.PublicKey, slices.Concat(offered, authorities), authorities)
+	switch {
+	case unreadable != nil && (err != nil || len(authorities) == 0 && !pki.IsSelfSigned(pair.Chain.Top())):
+		return pki.Pair{}, unusableFault("%v", unreadable) // it may be the issuer that is missing
+	case err != nil:
+		return pki.Pair{}, unusableFault("%v", err)
+	case len(pair.Chain.PEM())+len(pki.EncodeCertificates(pair.OtherRoots...)) > maxChainBytes:
+		return pki.Pair{}, tooLong
+	case unreadable != nil:
+		pair.Notes = append(pair.Notes, "left out a part of the answer that is not valid PEM")
 	}
-	if len(chain.PEM()) > maxChainBytes {
-		return nil, tooLong
-	}
-	// By key, since a cross-signed CA has several certificates.
-	reachesCA := slices.ContainsFunc(authorities, func(ca *x509.Certificate) bool {
-		return slices.ContainsFunc(chain, func(cert *x509.Certificate) bool { return pki.SameKey(cert.PublicKey, ca.PublicKey) })
-	})
-	if !reachesCA && wirePEM(entry.CA) != "" {
-		return nil, unusableFault("the chain does not lead from the certificate to its CA")
-	}
-	return chain, nil
+	return pair, nil
 }

@@ -38,6 +38,7 @@ type shop struct {
 	scope        juju.Owner
 	requests     []tlscerts.Request
 	keepUnlisted bool
+	purpose      pki.Purpose
 	renewal      *tlscerts.Renewal // for the action; nil calls Renew
 	results      map[string]tlscerts.Certificates
 }
@@ -60,7 +61,7 @@ actions: {renew: {description: d}}
 }
 
 func (s *shop) reconcile(ctx context.Context, h *juju.Hook) error {
-	requirer := tlscerts.Requirer{Endpoint: "certificates", Scope: s.scope, KeepUnlisted: s.keepUnlisted}
+	requirer := tlscerts.Requirer{Endpoint: "certificates", Scope: s.scope, KeepUnlisted: s.keepUnlisted, Purpose: s.purpose}
 	sync := requirer.Sync
 	if h.Event.Action != nil {
 		sync = requirer.Renew
