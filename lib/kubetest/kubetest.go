@@ -35,6 +35,8 @@ type Server struct {
 	objects  map[kube.Ref]*unstructured.Unstructured
 	requests []Request
 	serial   int
+	// restored holds the fields that an object still has from its restore.
+	restored map[kube.Ref]map[string]any
 }
 
 // Request is one request that the server received.
@@ -67,7 +69,7 @@ const (
 
 // New returns a server with Secrets, Services and the given kinds.
 func New(kinds ...kube.Kind) *Server {
-	s := &Server{kinds: map[string]kube.Kind{}, objects: map[kube.Ref]*unstructured.Unstructured{}}
+	s := &Server{kinds: map[string]kube.Kind{}, objects: map[kube.Ref]*unstructured.Unstructured{}, restored: map[kube.Ref]map[string]any{}}
 	s.Serve(
 		kube.Kind{Versions: []string{"v1"}, Name: "Secret", Resource: "secrets"},
 		kube.Kind{Versions: []string{"v1"}, Name: "Service", Resource: "services"},
@@ -142,7 +144,7 @@ func (s *Server) Put(ref kube.Ref, content any) {
 	held := len(object.GetFinalizers()) > 0 && object.GetDeletionTimestamp() != nil
 	maps.Copy(object.Object, fields)
 	if held && len(object.GetFinalizers()) == 0 {
-		delete(s.objects, ref)
+		s.remove(ref)
 		return
 	}
 	s.store(ref, object)
@@ -153,7 +155,12 @@ func (s *Server) Put(ref kube.Ref, content any) {
 func (s *Server) Delete(ref kube.Ref) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.remove(ref)
+}
+
+func (s *Server) remove(ref kube.Ref) {
 	delete(s.objects, ref)
+	delete(s.restored, ref)
 }
 
 func (s *Server) store(ref kube.Ref, object *unstructured.Unstructured) {
@@ -167,6 +174,9 @@ func (s *Server) store(ref kube.Ref, object *unstructured.Unstructured) {
 		object.SetUID(old.GetUID())
 	}
 	s.objects[ref] = object
+	if kept, ok := s.restored[ref]; ok {
+		s.restored[ref] = s.namedLists(ref).unchanged(kept, object.Object)
+	}
 }
 
 func convert(from, into any) {

@@ -13,7 +13,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/gateway-tls/gateway-tls/lib/kube"
 )
@@ -90,10 +92,20 @@ func (s *Server) handle(request Request, r *http.Request) (any, *apierrors.Statu
 	switch {
 	case request.Name == "":
 		return s.list(request, s.Lagging && r.URL.Query().Get("resourceVersion") == "0")
+	case request.Method == http.MethodPatch && exists && r.Header.Get("Content-Type") == string(types.JSONPatchType):
+		object, err := removeFields(old, r.Body)
+		if err != nil {
+			return nil, apierrors.NewBadRequest(err.Error())
+		}
+		s.store(request.Ref, object)
+		return object.Object, nil
 	case request.Method == http.MethodPatch:
 		object := &unstructured.Unstructured{}
 		if err := json.NewDecoder(r.Body).Decode(&object.Object); err != nil {
 			return nil, apierrors.NewBadRequest(err.Error())
+		}
+		if kept, ok := s.restored[request.Ref]; ok {
+			object.Object = s.namedLists(request.Ref).merge(runtime.DeepCopyJSON(kept), object.Object)
 		}
 		if exists && old.Object["status"] != nil {
 			object.Object["status"] = old.Object["status"]
@@ -112,7 +124,7 @@ func (s *Server) handle(request Request, r *http.Request) (any, *apierrors.Statu
 	case request.Method == http.MethodDelete && len(old.GetFinalizers()) > 0:
 		old.SetDeletionTimestamp(new(metav1.Unix(1, 0))) // the server has no clock
 	case request.Method == http.MethodDelete:
-		delete(s.objects, request.Ref)
+		s.remove(request.Ref)
 	}
 	return old.Object, nil
 }

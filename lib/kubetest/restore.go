@@ -1,0 +1,165 @@
+package kubetest
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/gateway-tls/gateway-tls/lib/kube"
+)
+
+// Restore deletes an object and creates it again, as a restore from a backup
+// does. Someone else then owns every field, so a charm's apply can change a
+// field but no longer removes it. Lists merge only if their kind names them in
+// [kube.Kind.NamedLists].
+func (s *Server) Restore(ref kube.Ref) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	object, ok := s.objects[ref]
+	if !ok {
+		return
+	}
+	s.remove(ref)
+	object.SetManagedFields([]metav1.ManagedFieldsEntry{{Manager: "restore"}})
+	s.store(ref, object)
+	s.restored[ref] = object.DeepCopy().Object
+}
+
+// namedLists holds the fields whose lists merge by each element's name.
+type namedLists []string
+
+func (s *Server) namedLists(ref kube.Ref) namedLists {
+	for _, kind := range s.kinds {
+		if kind.Group == ref.Group && kind.Name == ref.Kind {
+			return kind.NamedLists
+		}
+	}
+	return nil
+}
+
+// merge returns applied, with what only kept has.
+func (n namedLists) merge(kept, applied map[string]any) map[string]any {
+	merged := maps.Clone(applied)
+	for key, old := range kept {
+		oldMap, isMap := old.(map[string]any)
+		switch value := applied[key].(type) {
+		case nil:
+			merged[key] = old
+		case map[string]any:
+			if isMap {
+				merged[key] = n.merge(oldMap, value)
+			}
+		case []any:
+			if oldList, isList := old.([]any); isList && slices.Contains(n, key) {
+				merged[key] = n.mergeByName(oldList, value)
+			}
+		}
+	}
+	return merged
+}
+
+func (n namedLists) mergeByName(kept, applied []any) []any {
+	merged := slices.Clone(applied)
+	for _, old := range kept {
+		if i, namesake := byName(merged, old); i >= 0 {
+			fields, _ := old.(map[string]any)
+			merged[i] = n.merge(fields, namesake)
+		} else {
+			merged = append(merged, old)
+		}
+	}
+	return merged
+}
+
+// byName finds the element of list that has the name of like.
+func byName(list []any, like any) (int, map[string]any) {
+	wanted, _ := like.(map[string]any)
+	for i, element := range list {
+		if fields, ok := element.(map[string]any); ok && fields["name"] == wanted["name"] {
+			return i, fields
+		}
+	}
+	return -1, nil
+}
+
+// unchanged returns the part of kept that now still has. Whoever changes or
+// removes a field takes it from its owner.
+func (n namedLists) unchanged(kept, now map[string]any) map[string]any {
+	same := map[string]any{}
+	for key, old := range kept {
+		oldMap, isMap := old.(map[string]any)
+		oldList, isList := old.([]any)
+		nowMap, _ := now[key].(map[string]any)
+		nowList, _ := now[key].([]any)
+		switch {
+		case isMap && nowMap != nil:
+			same[key] = n.unchanged(oldMap, nowMap)
+		case isList && slices.Contains(n, key):
+			var list []any
+			for _, element := range oldList {
+				fields, _ := element.(map[string]any)
+				if i, namesake := byName(nowList, element); i >= 0 {
+					list = append(list, n.unchanged(fields, namesake))
+				}
+			}
+			same[key] = list
+		case reflect.DeepEqual(old, now[key]):
+			same[key] = old
+		}
+	}
+	return same
+}
+
+// removeFields carries out the removals of a JSON patch on a copy of object. The
+// one other operation that it takes is the check of the resource version.
+func removeFields(object *unstructured.Unstructured, patch io.Reader) (*unstructured.Unstructured, error) {
+	var operations []struct{ Op, Path string }
+	if err := json.NewDecoder(patch).Decode(&operations); err != nil {
+		return nil, err
+	}
+	object = object.DeepCopy()
+	for _, operation := range operations {
+		if operation.Path == "/metadata/resourceVersion" {
+			continue
+		}
+		if operation.Op != "remove" {
+			return nil, fmt.Errorf("this server cannot %s in a JSON patch", operation.Op)
+		}
+		if _, ok := without(object.Object, strings.Split(operation.Path, "/")[1:]); !ok {
+			return nil, fmt.Errorf("there is no %s to remove", operation.Path)
+		}
+	}
+	return object, nil
+}
+
+// without removes what a JSON pointer's keys lead to, and returns the changed value.
+func without(value any, keys []string) (changed any, ok bool) {
+	if len(keys) == 0 {
+		return value, false
+	}
+	key := strings.NewReplacer("~1", "/", "~0", "~").Replace(keys[0])
+	switch value := value.(type) {
+	case map[string]any:
+		if _, ok = value[key]; ok && len(keys) == 1 {
+			delete(value, key)
+		} else if ok {
+			value[key], ok = without(value[key], keys[1:])
+		}
+	case []any:
+		i, err := strconv.Atoi(key)
+		if ok = err == nil && i >= 0 && i < len(value); ok && len(keys) == 1 {
+			return slices.Delete(value, i, i+1), true
+		} else if ok {
+			value[i], ok = without(value[i], keys[1:])
+		}
+	}
+	return value, ok
+}
