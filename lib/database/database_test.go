@@ -96,7 +96,7 @@ func TestAProviderOfVersion1AnswersInItsOwnSpelling(t *testing.T) {
 func TestTheURLHoldsAnyPasswordAndAddress(t *testing.T) {
 	t.Parallel()
 	for endpoints, want := range map[string]string{
-		" a:3306, b:3306":      "mysql://u:p%40ss%2F%3Aw%23rd@a:3306/shop",
+		"a:3306 , b:3306":      "mysql://u:p%40ss%2F%3Aw%23rd@a:3306/shop",
 		"fd00::7:3306":         "mysql://u:p%40ss%2F%3Aw%23rd@[fd00::7]:3306/shop",
 		"[fd00::7]:3306":       "mysql://u:p%40ss%2F%3Aw%23rd@[fd00::7]:3306/shop",
 		"file:///run/sql.sock": "mysql://u:p%40ss%2F%3Aw%23rd@localhost/shop?socket=%2Frun%2Fsql.sock",
