@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"sync"
+	"time"
 
 	"github.com/gateway-tls/gateway-tls/lib/internal/pebbleapi"
 )
@@ -25,6 +26,8 @@ type fakePebble struct {
 	mu      sync.Mutex
 	state   ContainerState
 	changes []*fakeChange // by id
+	// since moves on whenever a service is stopped or started. It follows no clock.
+	since map[string]time.Time
 	// effects lists all that has changed in the container, for [Charm.Check].
 	effects []string
 	// unscripted lists the programs of the commands that no script matched.

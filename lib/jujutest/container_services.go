@@ -90,7 +90,7 @@ func replaceEntries[T any](f *fakePebble, kind string, section *map[string]T, en
 
 func (f *fakePebble) services(*http.Request) (infos []pebbleapi.ServiceInfo, _ error) {
 	for _, name := range sortedKeys(f.state.Plan.Services) {
-		infos = append(infos, pebbleapi.ServiceInfo{Name: name, Current: string(cmp.Or(f.state.Services[name], workload.ServiceInactive))})
+		infos = append(infos, pebbleapi.ServiceInfo{Name: name, Current: string(cmp.Or(f.state.Services[name], workload.ServiceInactive)), Since: f.since[name]})
 	}
 	return infos, nil
 }
@@ -128,6 +128,7 @@ func (f *fakePebble) control(request pebbleapi.ServicesRequest) (begun, error) {
 	var failures []string
 	for _, name := range request.Services {
 		put(&f.state.Services, name, workload.ServiceInactive)
+		put(&f.since, name, f.since[name].Add(time.Second))
 		if request.Action == "stop" {
 			f.effects = append(f.effects, "stopped "+name)
 		} else if err := f.startService(name); err != nil {

@@ -2,6 +2,7 @@ package workload_test
 
 import (
 	"context"
+	"os/user"
 	"testing"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gateway-tls/gateway-tls/lib/juju"
+	"github.com/gateway-tls/gateway-tls/lib/jujutest"
 	"github.com/gateway-tls/gateway-tls/lib/workload"
 	"github.com/gateway-tls/gateway-tls/lib/workload/plan"
 )
@@ -35,6 +37,46 @@ func TestAFileRestartsOnlyTheServicesThatItConcerns(t *testing.T) {
 		spec.Files[p.path("shared.conf")] = workload.File{Content: []byte("a")}
 		p.settle(spec)
 		p.started("web", "worker", "web", "web", "worker")
+	})
+}
+
+func TestAServiceThatCannotStartHasNoOtherRestartedAgain(t *testing.T) {
+	onBoth(t, func(t *testing.T, p *pod) {
+		spec := workload.Spec{Services: services{"web": p.service("web"), "worker": {Command: []string{"/no/such/program"}}}}
+		var starts []string
+		for _, content := range []string{"a", "b"} {
+			spec.Files = files{p.path("shared.conf"): {Content: []byte(content)}}
+			for range 2 {
+				_, status := p.ensure(spec)
+				assert.Regexp(t, "^blocked: .*/no/such/program", status)
+			}
+			starts = append(starts, "web")
+			p.started(starts...)
+		}
+	})
+}
+
+func TestOwnersReachFilesServicesAndCommands(t *testing.T) {
+	onBoth(t, func(t *testing.T, p *pod) {
+		self, err := user.Current()
+		require.NoError(t, err)
+		group, err := user.LookupGroupId(self.Gid)
+		require.NoError(t, err)
+		p.settle(workload.Spec{
+			Services: services{"web": {Command: []string{"sleep", "3600"}, User: self.Username, Group: group.Name, Stopped: true}},
+			Files:    files{p.path("file"): {User: self.Username, Group: group.Name}},
+		})
+		web := read(p, p.web.Plan).Services["web"]
+		assert.Equal(t, []string{self.Username, group.Name}, []string{web.User, web.Group})
+		id := p.script(jujutest.ExecScript{Args: []string{"id", "-gn"}, Stdout: group.Name + "\n"})
+		p.do(func(ctx context.Context, h *juju.Hook) {
+			infos, err := p.web.List(ctx, h, p.path("file"))
+			require.NoError(t, err)
+			assert.Equal(t, []string{self.Username, group.Name}, []string{infos[0].User, infos[0].Group})
+			out, err := p.web.Exec(ctx, h, workload.Command{Args: id, User: self.Username, Group: group.Name})
+			assert.NoError(t, err)
+			assert.Equal(t, group.Name+"\n", out.Stdout)
+		})
 	})
 }
 
@@ -140,10 +182,15 @@ func TestAFailingCheckShowsInTheStatusUntilItIsDropped(t *testing.T) {
 				assert.Equal(t, want, status)
 
 				p.settle(workload.Spec{})
-				assert.Equal(t, map[string]workload.CheckStatus{"ours": workload.CheckUp, "theirs": workload.CheckUp}, read(p, p.web.Checks))
+				assert.Equal(t, map[string]workload.CheckStatus{"ours": workload.CheckInactive, "theirs": workload.CheckUp}, read(p, p.web.Checks))
 				now := read(p, p.web.Plan).Checks
 				assert.Empty(t, now["ours"].Level)
 				assert.Equal(t, theirs, now["theirs"])
+
+				// A new pod would lack the check, so this one must not accept it.
+				web := workload.Service{Command: []string{"sleep"}, Stopped: true, OnCheckFailure: map[string]workload.Action{"ours": workload.Restart}}
+				_, status = p.ensure(workload.Spec{Services: services{"web": web}})
+				assert.Contains(t, status, `acts on check "ours"`)
 			})
 		})
 	}

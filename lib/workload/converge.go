@@ -20,6 +20,7 @@ type difference struct {
 	others  []string // checks and log targets
 	restart []string
 	stop    []string
+	before  []pebbleapi.ServiceInfo
 }
 
 func compare(ctx context.Context, client *pebbleapi.Client, spec Spec) (difference, error) {
@@ -31,10 +32,10 @@ func compare(ctx context.Context, client *pebbleapi.Client, spec Spec) (differen
 	if d.layer, err = spec.layer(have); err != nil {
 		return d, err
 	}
-	states, err := serviceStates(ctx, client)
-	if err != nil {
+	if d.before, err = listServices(ctx, client); err != nil {
 		return d, err
 	}
+	states := statesOf(d.before)
 	for _, name := range sorted(spec.Files) {
 		same, err := hasFile(ctx, client, name, spec.Files[name])
 		if err != nil {
@@ -85,12 +86,31 @@ func converge(ctx context.Context, client *pebbleapi.Client, spec Spec) (Outcome
 		}
 	}
 	if err := client.Control(ctx, "restart", d.restart); err != nil {
+		_ = noteRestarted(ctx, client, d) // If this fails too, they are only restarted once more.
 		return NotReady, fmt.Errorf("cannot start %s: %w", strings.Join(d.restart, ", "), err)
 	}
 	if err := addLayer(ctx, client, d.layer); err != nil {
 		return NotReady, err
 	}
 	return Changed, nil
+}
+
+// noteRestarted follows a restart that failed. It takes the mark off the services
+// that did come up, or one broken service would have them restarted in every hook.
+func noteRestarted(ctx context.Context, client *pebbleapi.Client, d difference) error {
+	after, err := listServices(ctx, client)
+	if err != nil {
+		return err
+	}
+	for _, now := range after {
+		untouched := slices.ContainsFunc(d.before, func(then pebbleapi.ServiceInfo) bool {
+			return then.Name == now.Name && then.Since.Equal(now.Since)
+		})
+		if ServiceStatus(now.Current) == ServiceActive && !untouched {
+			d.stale = slices.DeleteFunc(d.stale, func(name string) bool { return name == now.Name })
+		}
+	}
+	return markStale(ctx, client, d)
 }
 
 // markStale installs the layer, noting which services are owed a restart.

@@ -50,11 +50,16 @@ var retiredCheck = plan.Check{
 	TCP: plan.TCPCheck{Port: 1},
 }
 
+// isOwn reports whether a check in the plan came from a Spec.
+func isOwn(check plan.Check) bool {
+	return check.Period%time.Microsecond == ownCheck || same(check, retiredCheck)
+}
+
 // layer returns the layer that turns the plan into what the Spec says.
 func (s Spec) layer(have plan.Plan) (plan.Plan, error) {
 	want := plan.Plan{Services: map[string]plan.Service{}, Checks: map[string]plan.Check{}, LogTargets: map[string]plan.LogTarget{}}
 	for name, check := range have.Checks {
-		if check.Period%time.Microsecond == ownCheck {
+		if isOwn(check) {
 			want.Checks[name] = retiredCheck
 		}
 	}
@@ -112,7 +117,8 @@ func checkReadable(layer plan.Plan) error {
 // checkReferences finds the misspelt names that Pebble would accept and ignore.
 func (s Spec) checkReferences(service string, have plan.Plan) error {
 	for _, check := range sorted(s.Services[service].OnCheckFailure) {
-		if !has(s.Checks, check) && !has(have.Checks, check) {
+		inImage := has(have.Checks, check) && !isOwn(have.Checks[check])
+		if !has(s.Checks, check) && !inImage {
 			return field.Invalid("service %q acts on check %q, which neither the spec nor the image has", service, check)
 		}
 	}

@@ -32,7 +32,7 @@ const (
 	CheckUp CheckStatus = "up"
 	// CheckDown is one that has failed as often in a row as its threshold says.
 	CheckDown CheckStatus = "down"
-	// CheckInactive is one that is stopped.
+	// CheckInactive is one that is stopped, or that was dropped from the [Spec].
 	CheckInactive CheckStatus = "inactive"
 )
 
@@ -60,10 +60,17 @@ func (c Container) Services(ctx context.Context, h *juju.Hook) (map[string]Servi
 // Checks returns the state of every check in the plan, by name.
 func (c Container) Checks(ctx context.Context, h *juju.Hook) (map[string]CheckStatus, error) {
 	return query(ctx, h, c, func(ctx context.Context, client *pebbleapi.Client) (map[string]CheckStatus, error) {
+		have, err := readPlan(ctx, client)
+		if err != nil {
+			return nil, err
+		}
 		checks, err := client.Checks(ctx)
 		states := map[string]CheckStatus{}
 		for _, check := range checks {
 			states[check.Name] = CheckStatus(check.Status)
+			if same(have.Checks[check.Name], retiredCheck) {
+				states[check.Name] = CheckInactive
+			}
 		}
 		return states, cannot("list the checks", err)
 	})
@@ -98,12 +105,21 @@ func (c Container) Notices(ctx context.Context, h *juju.Hook, keys ...string) ([
 }
 
 func serviceStates(ctx context.Context, client *pebbleapi.Client) (map[string]ServiceStatus, error) {
+	services, err := listServices(ctx, client)
+	return statesOf(services), err
+}
+
+func listServices(ctx context.Context, client *pebbleapi.Client) ([]pebbleapi.ServiceInfo, error) {
 	services, err := client.Services(ctx)
+	return services, cannot("list the services", err)
+}
+
+func statesOf(services []pebbleapi.ServiceInfo) map[string]ServiceStatus {
 	states := map[string]ServiceStatus{}
 	for _, service := range services {
 		states[service.Name] = ServiceStatus(service.Current)
 	}
-	return states, cannot("list the services", err)
+	return states
 }
 
 // health returns a status for each service and check in trouble, the image's

@@ -36,7 +36,8 @@ type Service struct {
 	WorkingDir  string
 	// User and Group run the process. The default is Pebble's own user.
 	User, Group string
-	// Stopped asks for the process not to run.
+	// Stopped asks for the process not to run. Leave its checks out of the Spec
+	// meanwhile, since they would go on running and fail.
 	Stopped bool
 	// Merge starts from the image's service of the same name, which is otherwise
 	// replaced. What is not set here, even the command, is then the image's.

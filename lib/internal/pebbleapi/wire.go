@@ -79,6 +79,8 @@ type ServicesRequest struct {
 type ServiceInfo struct {
 	Name    string `json:"name"`
 	Current string `json:"current"`
+	// Since is when the service entered its current state.
+	Since time.Time `json:"current-since"`
 }
 
 // CheckInfo is the state of one check.
