@@ -3,7 +3,7 @@ module github.com/gateway-tls/gateway-tls
 go 1.26.0
 
 require (
-	github.com/canonical/pebble v1.28.0
+	github.com/gorilla/websocket v1.5.4-0.20250319132907-e064f32e3674
 	github.com/juju/errors v1.0.0
 	github.com/pavlo-v-chernykh/keystore-go/v4 v4.6.0
 	github.com/santhosh-tekuri/jsonschema/v6 v6.0.3
@@ -26,7 +26,6 @@ require (
 	github.com/davecgh/go-spew v1.1.2-0.20180830191138-d8f796af33cc // indirect
 	github.com/fxamacker/cbor/v2 v2.9.1 // indirect
 	github.com/go-logr/logr v1.4.4 // indirect
-	github.com/gorilla/websocket v1.5.4-0.20250319132907-e064f32e3674 // indirect
 	github.com/json-iterator/go v1.1.12 // indirect
 	github.com/modern-go/concurrent v0.0.0-20180306012644-bacd9c7ef1dd // indirect
 	github.com/modern-go/reflect2 v1.0.3-0.20250322232337-35a7c28c31ee // indirect

@@ -15,21 +15,27 @@ import (
 
 const module = "github.com/gateway-tls/gateway-tls/"
 
+// goList runs go list at the top of the checkout.
+func goList(t *testing.T, args ...string) string {
+	t.Helper()
+	// go test caches a result until a folder that the test itself has read changes.
+	for _, top := range []string{"lib", "charm", "hooks", "cmd", "internal", "examples"} {
+		require.NoError(t, filepath.WalkDir("../../../"+top, func(_ string, _ os.DirEntry, err error) error { return err }))
+	}
+	list := exec.CommandContext(t.Context(), "go", append([]string{"list"}, args...)...)
+	list.Dir, list.Stderr = "../../..", os.Stderr
+	output, err := list.Output()
+	require.NoError(t, err)
+	return string(output)
+}
+
 // dependencies maps each package that matches the patterns to all that it links.
 // This module's packages are named by their folders.
 func dependencies(t *testing.T, patterns ...string) map[string][]string {
 	t.Helper()
-	// go test caches a result until a folder that the test itself has read changes.
-	for _, top := range []string{"lib", "charm", "hooks", "cmd", "internal"} {
-		require.NoError(t, filepath.WalkDir("../../../"+top, func(_ string, _ os.DirEntry, err error) error { return err }))
-	}
-	list := exec.CommandContext(t.Context(), "go", append([]string{"list", "-f", `{{.ImportPath}} {{join .Deps " "}}`}, patterns...)...)
-	list.Dir, list.Stderr = "../../..", os.Stderr
-	output, err := list.Output()
-	require.NoError(t, err)
-
+	output := goList(t, append([]string{"-f", `{{.ImportPath}} {{join .Deps " "}}`}, patterns...)...)
 	all := map[string][]string{}
-	for line := range strings.Lines(strings.ReplaceAll(string(output), module, "./")) {
+	for line := range strings.Lines(strings.ReplaceAll(output, module, "./")) {
 		names := strings.Fields(line)
 		all[names[0]] = names[1:]
 	}
@@ -59,14 +65,6 @@ func TestOfTheLibraryOnlyKubeLinksKubernetes(t *testing.T) {
 	library := dependencies(t, "./lib/...")
 	require.Subset(t, slices.Collect(maps.Keys(library)), []string{"./lib/juju", "./lib/tlscerts", "./lib/jujutest"})
 	assert.ElementsMatch(t, []string{"./lib/kube", "./lib/kubetest"}, linking(library, "k8s.io/", "sigs.k8s.io/", "istio.io/"))
-}
-
-// Pebble is under the GPL, which would bind every charm that linked it.
-func TestNothingThatShipsLinksPebble(t *testing.T) {
-	t.Parallel()
-	shipped := dependencies(t, "./lib/...", "./charm/...", "./hooks/...", "./cmd/...", "./examples/...")
-	require.Subset(t, slices.Collect(maps.Keys(shipped)), []string{"./lib/workload", "./hooks/gateway-tls", "./hooks/tls-issuer"})
-	assert.Empty(t, linking(shipped, "github.com/canonical/pebble"))
 }
 
 func TestTheCoreLinksOneOtherModule(t *testing.T) {
