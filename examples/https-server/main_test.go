@@ -38,7 +38,7 @@ type site struct {
 func deploy(t *testing.T) *site {
 	tooltest.Find(t, "openssl", "install OpenSSL")
 	binary := tooltest.FindPebble(t)
-	s := &site{t: t, address: freeAddress(t), directory: t.TempDir()}
+	s := &site{t: t, address: tooltest.ReserveAddress(t), directory: t.TempDir()}
 	s.ca = pkitest.Root(t, "root", pkitest.Validity{}).Intermediate(t, "intermediate", pkitest.Validity{})
 
 	var err error
@@ -69,13 +69,6 @@ func deploy(t *testing.T) *site {
 	require.NoError(t, err)
 	s.wait(0)
 	return s
-}
-
-func freeAddress(t *testing.T) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	defer listener.Close()
-	return listener.Addr().String()
 }
 
 func (s *site) sign(ctx context.Context, h *juju.Hook) error {
