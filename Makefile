@@ -12,7 +12,7 @@ export GOFLAGS := $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimpath
 BIN     := $(CURDIR)/.build/bin
 MODULES := . tests tests/certmanager
 ARCH    := $(shell go env GOHOSTARCH)
-PEBBLE  := github.com/canonical/pebble
+PEBBLE  := github.com/canonical/pebble/cmd/pebble@v1.28.0
 SAY     := @printf '==> %s\n'
 
 HOOKS     ?= 100000
@@ -82,7 +82,10 @@ clean: ## Remove .build/ and dist/
 build: demo-parts ## Set up all that the tests need, without running them
 	@scripts/tools keytool openssl curl jq prometheus
 	$(SAY) 'Building pebble'
-	@test -x "$(BIN)/pebble" || GOBIN="$(BIN)" go install $(PEBBLE)/cmd/pebble@$$(go list -m -f '{{.Version}}' $(PEBBLE))
+	@test -x "$(BIN)/pebble" || GOBIN="$(BIN)" go install $(PEBBLE)
+	$(SAY) 'Building the example web application'
+	@go build -o "$(BIN)/sample-server" ./examples/web-app/sample-server
+	@"$(BIN)/charmpack" pack --arch $(ARCH) -o .build/charms examples/web-app
 	$(SAY) "Building cert-manager's controllers (minutes, the first time)"
 	@go -C tests/certmanager build -o "$(BIN)/certmanager" .
 

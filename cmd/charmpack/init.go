@@ -2,11 +2,8 @@ package main
 
 import (
 	"context"
-	"embed"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"runtime/debug"
 	"strings"
@@ -16,9 +13,12 @@ import (
 
 const initHelp = `[flags] NAME
 
-Starts a charm that asks for a certificate, with a test, in the folder NAME.
-Inside a Go module it joins that module; elsewhere it becomes one. No existing
-file is overwritten.
+Starts a charm, with its tests, in the folder NAME. Inside a Go module it joins
+that module; elsewhere it becomes one. No existing file is overwritten.
+
+Templates:
+  certificate   obtains a TLS certificate and keeps it current
+  web-app       runs a server in a container, with PostgreSQL and monitoring
 `
 
 // library is the module that a new charm is built on.
@@ -31,18 +31,13 @@ const libraryHelp = `The library is not published. Tell Go where its git reposit
 
 or give a checkout of it with --library. Then run the same command again`
 
-// starter holds a new charm's files, each with .tmpl added to its name and
-// {{name}} where the charm's name goes.
-//
-//go:embed all:starter
-var starter embed.FS
-
 func (c console) initCommand(ctx context.Context, args []string) error {
 	flags := c.flags("init", initHelp)
 	var (
 		dir      = flags.String("dir", "", "`folder` for the charm (default NAME)")
 		module   = flags.String("module", "", "`path` of a new Go module for the charm (default example.com/NAME, outside a module)")
 		checkout = flags.String("library", "", "build on the library's checkout in this `folder`, through a replace directive")
+		template = flags.String("template", "certificate", "`name` of the charm to start from: certificate or web-app")
 	)
 	if err := parse(flags, args, 1); err != nil {
 		return err
@@ -54,6 +49,10 @@ func (c console) initCommand(ctx context.Context, args []string) error {
 	if !charmcheck.ValidName(name) {
 		return usageError{fmt.Errorf("%q cannot name a charm: use %s; --dir chooses the folder", name, charmcheck.NameRule)}
 	}
+	files, err := templateFiles(*template, name)
+	if err != nil {
+		return err
+	}
 	if *dir == "" {
 		*dir = name
 	}
@@ -64,7 +63,7 @@ func (c console) initCommand(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := writeStarter(*dir, name); err != nil {
+	if err := writeStarter(*dir, files); err != nil {
 		return err
 	}
 	for _, step := range steps {
@@ -127,40 +126,4 @@ func ownVersion() string {
 		return info.Main.Version
 	}
 	return "latest"
-}
-
-// writeStarter writes the new charm's files, or none if one is in the way. A
-// file that already has the right content is not in the way, so init can be
-// repeated after a failed download.
-func writeStarter(dir, name string) error {
-	templates, err := fs.ReadDir(starter, "starter")
-	if err != nil {
-		return err
-	}
-	var files []entry
-	for _, template := range templates {
-		text, err := starter.ReadFile("starter/" + template.Name())
-		if err != nil {
-			return err
-		}
-		file := strings.TrimSuffix(template.Name(), ".tmpl")
-		path, want := filepath.Join(dir, file), strings.ReplaceAll(string(text), "{{name}}", name)
-		switch have, err := os.ReadFile(path); {
-		case errors.Is(err, fs.ErrNotExist):
-			files = append(files, entry{name: path, data: []byte(want)})
-		case err != nil:
-			return fmt.Errorf("cannot start a charm in %q: %w", dir, err)
-		case string(have) != want && file != "README.md" && file != ".gitignore":
-			return fmt.Errorf("%s already exists: choose another folder with --dir", path)
-		}
-	}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	for _, file := range files {
-		if err := os.WriteFile(file.name, file.data, 0o644); err != nil {
-			return err
-		}
-	}
-	return nil
 }

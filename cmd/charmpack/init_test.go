@@ -29,19 +29,48 @@ func TestANewCharmTestsAndPacksOnACheckout(t *testing.T) {
 	require.Zero(t, status, out)
 }
 
-func TestStarterIsCleanUnderAnyName(t *testing.T) {
+func TestANewWebApplicationCoversItselfOutsideTheModule(t *testing.T) {
+	t.Setenv("GOPRIVATE", library)
+	t.Setenv("GOVCS", "*:off")
+	dir := t.TempDir()
+	status, out := charmpack(t, "init", "shop", "--template", "web-app", "--dir", dir, "--library", checkout)
+	require.Zero(t, status, out)
+	assert.Regexp(t, `^ok\s+example.com/shop\s.*coverage: (9\d|100)\.\d%`, mustRun(t, dir, "go", "test", "-cover", "."))
+	assert.FileExists(t, filepath.Join(dir, "sample-server", "main.go"))
+}
+
+func TestInitListsItsTemplates(t *testing.T) {
 	t.Parallel()
-	for _, name := range []string{"shop", "no", "null", "my-2nd-charm"} {
-		dir := t.TempDir()
-		require.NoError(t, writeStarter(dir, name))
-		findings, err := charmcheck.Check(dir)
-		require.NoError(t, err)
-		assert.Empty(t, findings, name)
-		for _, file := range []string{"main.go", "main_test.go"} {
-			code := readFile(t, os.DirFS(dir), file)
-			formatted, err := format.Source([]byte(code))
+	dir := filepath.Join(t.TempDir(), "shop")
+	status, out := charmpack(t, "init", "shop", "--template", "web", "--dir", dir)
+	assert.Equal(t, 2, status)
+	assert.Contains(t, out, `there is no template "web": use certificate or web-app`)
+	assert.NoDirExists(t, dir)
+}
+
+func start(t *testing.T, dir, template, name string) {
+	t.Helper()
+	files, err := templateFiles(template, name)
+	require.NoError(t, err)
+	require.NoError(t, writeStarter(dir, files))
+}
+
+func TestEveryTemplateIsCleanUnderAnyName(t *testing.T) {
+	t.Parallel()
+	for _, template := range []string{"certificate", "web-app"} {
+		for _, name := range []string{"shop", "no", "null", "my-2nd-charm"} {
+			dir := t.TempDir()
+			start(t, dir, template, name)
+			findings, err := charmcheck.Check(dir)
 			require.NoError(t, err)
-			assert.Equal(t, string(formatted), code)
+			assert.Empty(t, findings, name)
+			assert.Contains(t, readFile(t, os.DirFS(dir), "metadata.yaml"), `name: "`+name+`"`)
+			for _, file := range []string{"main.go", "main_test.go"} {
+				code := readFile(t, os.DirFS(dir), file)
+				formatted, err := format.Source([]byte(code))
+				require.NoError(t, err)
+				assert.Equal(t, string(formatted), code)
+			}
 		}
 	}
 }
@@ -58,7 +87,7 @@ func TestInitOverwritesNothing(t *testing.T) {
 	assert.Equal(t, []string{"README.md", "metadata.yaml"}, left)
 
 	require.NoError(t, os.Remove(filepath.Join(dir, "metadata.yaml")))
-	require.NoError(t, writeStarter(dir, "shop"), "a README of one's own is no obstacle")
+	start(t, dir, "certificate", "shop") // A README of one's own is no obstacle.
 	assert.Equal(t, "mine", readFile(t, os.DirFS(dir), "README.md"))
 }
 

@@ -16,7 +16,7 @@ func TestTheTutorialShowsThisCharm(t *testing.T) {
 		require.NoError(t, err)
 		return string(text)
 	}
-	tutorial := read("../../docs/authors/tutorial.md")
+	tutorial := read("../../docs/authors/https-charm.md")
 	written := func(file string) string {
 		_, rest, found := strings.Cut(tutorial, "> "+file+" <<'END'\n")
 		require.True(t, found, "the tutorial does not write %s", file)

@@ -6,6 +6,7 @@ import (
 	"context"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 
 	"github.com/gateway-tls/gateway-tls/tests/rig"
@@ -30,7 +31,9 @@ func Minijuju(kubeconfig string) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	env := []string{"MINIJUJU_HOME=" + home.Dir, "KUBECONFIG=" + kubeconfig, "PATH=" + os.Getenv("PATH")}
+	// Pebble and the workloads that make has built lie beside minijuju.
+	path := filepath.Dir(program) + string(os.PathListSeparator) + os.Getenv("PATH")
+	env := []string{"MINIJUJU_HOME=" + home.Dir, "KUBECONFIG=" + kubeconfig, "PATH=" + path}
 	return &Client{program: program, env: env, home: home}, nil
 }
 

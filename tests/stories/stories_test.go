@@ -73,16 +73,21 @@ func (p *platform) tell(t *testing.T, provider, pattern string) {
 			}
 			return p.juju.Simulated(), nil
 		},
-		Setup: func(env *testscript.Env) error {
-			s, err := p.begin(env)
-			if err != nil {
-				return err
-			}
-			env.Values[storyKey{}] = s
-			env.Vars = append(append(env.Vars, vars...), "MODEL="+s.model.Name)
-			return nil
-		},
+		Setup: p.setup(vars),
 	})
+}
+
+// setup begins each story, and gives it the variables.
+func (p *platform) setup(vars []string) func(*testscript.Env) error {
+	return func(env *testscript.Env) error {
+		s, err := p.begin(env)
+		if err != nil {
+			return err
+		}
+		env.Values[storyKey{}] = s
+		env.Vars = append(append(env.Vars, vars...), "MODEL="+s.model.Name)
+		return nil
+	}
 }
 
 // begin gives a story its model, and sees to the model's removal.

@@ -1,0 +1,3 @@
+check-database:
+  description: Try to connect to the database from the application's container.
+  additionalProperties: false
