@@ -81,6 +81,7 @@ func TestLosingTheDatabaseStopsTheServer(t *testing.T) {
 	out = run(t, out.State, out.Relation("database").Broken())
 	assert.Equal(t, "blocked: no database; integrate web-app:database with one", out.Status.String())
 	assert.Equal(t, workload.ServiceInactive, out.Container("app").Services["web"])
+	assert.Equal(t, workload.CheckInactive, out.Container("app").Checks["alive"])
 	assert.Empty(t, out.Container("app").Plan.Services["web"].Environment["DATABASE_URL"])
 }
 
@@ -90,9 +91,7 @@ func TestTroubleShowsInTheStatusAndStopsNothing(t *testing.T) {
 		"^blocked: set listen to":           func(s *jujutest.State) { s.Config = jujutest.Config{"listen": "8080"} },
 		"^blocked: cannot use the database": func(s *jujutest.State) { s.Relations[0].RemoteAppData["endpoints"] = "nowhere" },
 		"^blocked: cannot send logs":        func(s *jujutest.State) { s.Relations[1].RemoteUnits[0]["endpoint"] = "{}" },
-		"^waiting: .* check ready": func(s *jujutest.State) {
-			s.Containers[0].Checks = map[string]workload.CheckStatus{"ready": workload.CheckDown}
-		},
+		"^waiting: .* check ready":          func(s *jujutest.State) { s.Container("app").Checks["ready"] = workload.CheckDown },
 	} {
 		in := run(t, related(), configChanged).State
 		spoil(&in)

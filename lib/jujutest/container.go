@@ -36,7 +36,8 @@ type ContainerState struct {
 	Plan plan.Plan
 	// Services holds the state of services in the plan. The default is inactive.
 	Services map[string]workload.ServiceStatus
-	// Checks holds the state of checks in the plan. The default is up.
+	// Checks holds the state of checks in the plan. The default is up. After a
+	// hook, this and Services have an entry for all that is in the plan.
 	Checks map[string]workload.CheckStatus
 	// Files are by absolute path. Their parent directories need not be listed.
 	Files map[string]FileState
@@ -140,15 +141,11 @@ func (c ContainerState) validate() error {
 	var problems []error
 	for _, name := range sortedKeys(c.Services) {
 		states := []workload.ServiceStatus{workload.ServiceActive, workload.ServiceInactive, workload.ServiceBackoff, workload.ServiceError}
-		if _, planned := c.Plan.Services[name]; !planned || !slices.Contains(states, c.Services[name]) {
-			problems = append(problems, fmt.Errorf("service %q must be in the plan, and its state one of %v", name, states))
-		}
+		problems = append(problems, checkState("service", name, c.Plan.Services, c.Services[name], states))
 	}
 	for _, name := range sortedKeys(c.Checks) {
 		states := []workload.CheckStatus{workload.CheckUp, workload.CheckDown, workload.CheckInactive}
-		if _, planned := c.Plan.Checks[name]; !planned || !slices.Contains(states, c.Checks[name]) {
-			problems = append(problems, fmt.Errorf("check %q must be in the plan, and its state one of %v", name, states))
-		}
+		problems = append(problems, checkState("check", name, c.Plan.Checks, c.Checks[name], states))
 	}
 	for _, name := range sortedKeys(c.Files) {
 		if !path.IsAbs(name) || path.Clean(name) != name {
@@ -156,6 +153,16 @@ func (c ContainerState) validate() error {
 		}
 	}
 	return errors.Join(problems...)
+}
+
+func checkState[Entry any, S ~string](kind, name string, planned map[string]Entry, state S, states []S) error {
+	if _, ok := planned[name]; !ok {
+		return fmt.Errorf("%s %q must be in the plan: add it to Plan, or start from the outcome of a hook that adds it", kind, name)
+	}
+	if !slices.Contains(states, state) {
+		return fmt.Errorf("%s %q has the state %q: use one of %v", kind, name, state, states)
+	}
+	return nil
 }
 
 // put sets a key in a map that may be nil.

@@ -88,20 +88,44 @@ func replaceEntries[T any](f *fakePebble, kind string, section *map[string]T, en
 	return changed
 }
 
+// outcome returns the container with a state for all that is in its plan, so that
+// a test can read any of them, or set one for the next hook. It takes the lock.
+func (f *fakePebble) outcome() ContainerState {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for name := range f.state.Plan.Services {
+		put(&f.state.Services, name, f.serviceStatus(name))
+	}
+	for name, check := range f.state.Plan.Checks {
+		put(&f.state.Checks, name, f.checkStatus(name))
+		if check.Period == pebbleapi.Never {
+			f.state.Checks[name] = workload.CheckInactive
+		}
+	}
+	return f.state
+}
+
+func (f *fakePebble) serviceStatus(name string) workload.ServiceStatus {
+	return cmp.Or(f.state.Services[name], workload.ServiceInactive)
+}
+
+func (f *fakePebble) checkStatus(name string) workload.CheckStatus {
+	if f.state.Plan.Checks[name].Startup == "disabled" {
+		return cmp.Or(f.state.Checks[name], workload.CheckInactive)
+	}
+	return cmp.Or(f.state.Checks[name], workload.CheckUp)
+}
+
 func (f *fakePebble) services(*http.Request) (infos []pebbleapi.ServiceInfo, _ error) {
 	for _, name := range sortedKeys(f.state.Plan.Services) {
-		infos = append(infos, pebbleapi.ServiceInfo{Name: name, Current: string(cmp.Or(f.state.Services[name], workload.ServiceInactive)), Since: f.since[name]})
+		infos = append(infos, pebbleapi.ServiceInfo{Name: name, Current: string(f.serviceStatus(name)), Since: f.since[name]})
 	}
 	return infos, nil
 }
 
 func (f *fakePebble) checks(*http.Request) (infos []pebbleapi.CheckInfo, _ error) {
 	for _, name := range sortedKeys(f.state.Plan.Checks) {
-		check, status := f.state.Plan.Checks[name], workload.CheckUp
-		if check.Startup == "disabled" {
-			status = workload.CheckInactive
-		}
-		infos = append(infos, pebbleapi.CheckInfo{Name: name, Level: check.Level, Status: string(cmp.Or(f.state.Checks[name], status))})
+		infos = append(infos, pebbleapi.CheckInfo{Name: name, Level: f.state.Plan.Checks[name].Level, Status: string(f.checkStatus(name))})
 	}
 	return infos, nil
 }

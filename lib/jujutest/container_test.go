@@ -81,6 +81,25 @@ func TestAContainerShowsWhatTheLastHookDidAndLeavesItsInputAlone(t *testing.T) {
 	}
 }
 
+func TestAnOutcomeHasAStateForAllThatIsInThePlan(t *testing.T) {
+	t.Parallel()
+	spec := workload.Spec{
+		Services: map[string]workload.Service{"web": {Command: []string{"web"}, Stopped: true}},
+		Checks:   map[string]workload.Check{"kept": {Port: 80}, "dropped": {Port: 81}},
+	}
+	out, err := sidecar(t, ensuring(spec)).Run(t.Context(), withImage("web"), jujutest.Hook("start"))
+	require.NoError(t, err)
+	delete(spec.Checks, "dropped")
+	out, err = sidecar(t, ensuring(spec)).Run(t.Context(), out.State, jujutest.Hook("start"))
+	require.NoError(t, err)
+	assert.Equal(t, map[string]workload.ServiceStatus{"web": workload.ServiceInactive}, out.Container("web").Services)
+	assert.Equal(t, map[string]workload.CheckStatus{"kept": workload.CheckUp, "dropped": workload.CheckInactive}, out.Container("web").Checks)
+
+	out.Container("web").Checks["kept"] = "failing"
+	_, err = sidecar(t, nil).Run(t.Context(), out.State, jujutest.Hook("start"))
+	assert.ErrorContains(t, err, `check "kept" has the state "failing": use one of [up down inactive]`)
+}
+
 func TestAServiceThatCrashesIsInBackOff(t *testing.T) {
 	t.Parallel()
 	in := withImage("/bin/web")

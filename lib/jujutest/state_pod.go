@@ -110,9 +110,7 @@ func (w *world) addStorage(s StorageState) error {
 
 func (w *world) containerStates() (states []ContainerState) {
 	for _, f := range w.pebbles {
-		f.mu.Lock()
-		states = append(states, f.state)
-		f.mu.Unlock()
+		states = append(states, f.outcome())
 	}
 	return states
 }

@@ -42,11 +42,10 @@ const (
 	defaultThreshold    = 3
 )
 
-// retiredCheck replaces a check that is no longer wanted. A check first runs
-// after one period, so this one never does. Only recent releases of Pebble can
-// stop a check.
+// retiredCheck replaces a check that is no longer wanted with one that never
+// runs. Only recent releases of Pebble can stop a check.
 var retiredCheck = plan.Check{
-	Override: "replace", Period: 100 * 365 * 24 * time.Hour, Timeout: defaultCheckTimeout, Threshold: defaultThreshold,
+	Override: "replace", Period: pebbleapi.Never, Timeout: defaultCheckTimeout, Threshold: defaultThreshold,
 	TCP: plan.TCPCheck{Port: 1},
 }
 

@@ -83,6 +83,10 @@ type ServiceInfo struct {
 	Since time.Time `json:"current-since"`
 }
 
+// Never is the period of a check that package workload has dropped. A check first
+// runs after one period.
+const Never = 100 * 365 * 24 * time.Hour
+
 // CheckInfo is the state of one check.
 type CheckInfo struct {
 	Name   string `json:"name"`
