@@ -89,6 +89,9 @@ func wrap(id byte, contents ...[]byte) []byte {
 
 // is reports whether e is the object identifier id.
 func (e element) is(id asn1.ObjectIdentifier) bool {
+	if e.id != asn1.TagOID {
+		return false
+	}
 	var have asn1.ObjectIdentifier
 	_, err := asn1.Unmarshal(e.raw, &have)
 	return err == nil && have.Equal(id)

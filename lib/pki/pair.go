@@ -49,8 +49,9 @@ func (c Criteria) ParseSecret(content map[string]string) (Pair, error) {
 	var certs, authorities []*x509.Certificate
 	var err error
 	_, hasCrt := content["tls-crt"]
+	_, hasPFX := content["pfx"]
 	switch noPEM := isBlank(content["tls-crt"]) && isBlank(content["tls-key"]); {
-	case noPEM && content["pfx"] != "":
+	case noPEM && hasPFX:
 		known[0] = "pfx"
 		if key, certs, err = parsePKCS12(content["pfx"], content["password"]); err == nil {
 			err = checkStrength(key.Public())

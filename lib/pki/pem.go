@@ -114,9 +114,9 @@ func splitFile(text string) blocks {
 
 // indexOfDER finds the start of a long sequence, which is never UTF-8 text.
 func indexOfDER(data []byte) int {
-	for i := 0; i+1 < len(data); i++ {
-		if data[i] == idSequence && data[i+1]&^3 == 0x80 {
-			return i
+	for i := 1; i < len(data); i++ {
+		if data[i]&^3 == 0x80 && data[i-1] == idSequence {
+			return i - 1
 		}
 	}
 	return -1
@@ -156,6 +156,9 @@ func unmangle(text string) string {
 		text = strings.NewReplacer(`\n`, "\n", `\r`, "\n", `\t`, " ", `\/`, "/", `\"`, `"`,
 			`\u002b`, "+", `\u002B`, "+", `\u003d`, "=", `\u003D`, "=").Replace(text)
 	}
+	if isPlainASCII(text) {
+		return text
+	}
 	return strings.Map(func(r rune) rune {
 		switch {
 		case r == 0, r == '\x1a', r == utf8.RuneError:
@@ -171,6 +174,16 @@ func unmangle(text string) string {
 		}
 		return r
 	}, text)
+}
+
+// isPlainASCII lets clean text, which every hook reads, skip the slow repairs.
+func isPlainASCII(text string) bool {
+	for i := range len(text) {
+		if b := text[i]; b == 0 || b == '\x1a' || b >= utf8.RuneSelf {
+			return false
+		}
+	}
+	return true
 }
 
 // splitBlocks needs no line breaks and does not count dashes, which base64
@@ -199,6 +212,9 @@ func splitBlocks(text string) blocks {
 // decodeBase64 skips white space, padding, and the marks that quoting a text
 // in mail, a shell or a table leaves around its lines.
 func decodeBase64(text string) ([]byte, bool) {
+	if der, err := base64.StdEncoding.DecodeString(text); err == nil {
+		return der, true
+	}
 	text = strings.Map(func(r rune) rune {
 		switch r {
 		case ' ', '\t', '\r', '\n', '\f', '=', ',', '#', '%', '>', '|', '\\', '"', '\'', '`', '“', '”', '‘', '’':

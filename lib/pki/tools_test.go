@@ -189,6 +189,7 @@ func TestContainersThatOpenSSLMakesAreRead(t *testing.T) {
 		"pfx: the password does not open":          {"pfx": pfx, "password": "hunter2"},
 		"pfx: the keystore holds no private key":   {"pfx": w.openssl("pkcs12 -export -nokeys -in leaf.crt -passout pass:")},
 		"or a damaged one":                         {"pfx": pfx[:len(pfx)-9], "password": "sésame"},
+		"pfx: found no PKCS#12 keystore":           {"pfx": "", "password": "x"},
 		"write pfx#file=PATH":                      {"pfx": "shop.pfx"},
 		"supply PEM as tls-crt":                    {"pfx": whole},
 		"put it under the secret's key pfx":        {"tls-crt": pfx},
