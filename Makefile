@@ -18,11 +18,11 @@ SAY     := @printf '==> %s\n'
 HOOKS     ?= 100000
 TESTFLAGS ?=
 
-.PHONY: help demo playground test soak bench lint pack publish integration clean
+.PHONY: help demo playground test test-release soak bench lint pack publish integration clean
 .PHONY: build demo-parts playground-parts charms charmpack
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
 
 demo: demo-parts ## Deploy, relate, serve HTTPS and remove the relation, on this machine
 	$(SAY) 'Building the demo'
@@ -34,11 +34,17 @@ playground: ## Open a shell in which juju, kubectl and curl reach the demo's ser
 	@$(MAKE) --no-print-directory playground-parts </dev/null >&2
 	@exec "$(BIN)/playground"
 
-test: build ## Run every test
+test: build ## Run every test but those of the next target
 	$(SAY) 'Testing the library, the charms and the commands'
 	@PATH="$(BIN):$$PATH" go test $(TESTFLAGS) ./...
 	$(SAY) 'Testing the packed charms on a real API server'
 	@go -C tests test -count=1 -p=3 -parallel=8 -timeout=20m $(TESTFLAGS) ./...
+
+test-release: demo-parts ## Check that what users wrote for the last release, and what it stored, still work
+	@scripts/tools apidiff
+	$(build-certmanager)
+	$(SAY) 'Comparing with the last release'
+	@go -C tests test -tags release -count=1 -parallel=4 -timeout=20m $(TESTFLAGS) ./releases
 
 soak: ## Run HOOKS hooks of random histories against both charms
 	go test ./charm/simulation -count=1 -timeout=0 -v -run TestHistories -hooks=$(HOOKS)
@@ -50,7 +56,7 @@ lint: ## Run go vet and golangci-lint in every module, and check scripts and wor
 	@scripts/tools golangci-lint shellcheck actionlint
 	@set -e; for module in $(MODULES); do \
 		printf '==> Linting %s\n' "$$module"; \
-		(cd "$$module" && go vet ./... && "$(BIN)/golangci-lint" run --allow-serial-runners ./...); \
+		(cd "$$module" && go vet -tags release ./... && "$(BIN)/golangci-lint" run --allow-serial-runners ./...); \
 	done
 	$(SAY) 'Linting the scripts and workflows'
 	@test ! -x "$(BIN)/shellcheck" || "$(BIN)/shellcheck" .ci/run $$(grep -l '^#!' scripts/*)
@@ -79,6 +85,11 @@ integration: ## Run the lifecycle stories on MicroK8s, with the real juju and ku
 clean: ## Remove .build/ and dist/
 	rm -rf .build dist
 
+define build-certmanager
+	$(SAY) "Building cert-manager's controllers (minutes, the first time)"
+	@go -C tests/certmanager build -o "$(BIN)/certmanager" .
+endef
+
 build: demo-parts ## Set up all that the tests need, without running them
 	@scripts/tools keytool openssl curl jq prometheus
 	$(SAY) 'Building pebble'
@@ -86,8 +97,7 @@ build: demo-parts ## Set up all that the tests need, without running them
 	$(SAY) 'Building the example web application'
 	@go build -o "$(BIN)/sample-server" ./examples/web-app/sample-server
 	@"$(BIN)/charmpack" pack --arch $(ARCH) -o .build/charms examples/web-app
-	$(SAY) "Building cert-manager's controllers (minutes, the first time)"
-	@go -C tests/certmanager build -o "$(BIN)/certmanager" .
+	$(build-certmanager)
 
 playground-parts: demo-parts
 	@scripts/tools curl jq openssl

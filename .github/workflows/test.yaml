@@ -12,10 +12,11 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v5
         with:
+          fetch-depth: 0 # make test-release builds the last release
           persist-credentials: false
       - uses: actions/setup-go@v6
         with:
