@@ -30,6 +30,7 @@ type (
 		Name, Source                 string
 		NotBefore, NotAfter, RenewAt time.Time
 		CA                           bool
+		Unused                       string
 	}
 	request struct {
 		Name, Denied string
@@ -64,6 +65,8 @@ func TestOnARealPrometheus(t *testing.T) {
 	now := time.Now().Truncate(time.Second)
 	ago := func(days time.Duration) time.Time { return now.Add(-days * day) }
 	const odd = `{{ $nonsense }} "é" \`
+	unused := issued("unused CA", now, 90*day, 60*day)
+	unused.Unused = "istiod uses another root"
 	published := databags(t, map[string]facts{
 		"new": {
 			Certificates: []certificate{
@@ -75,7 +78,7 @@ func TestOnARealPrometheus(t *testing.T) {
 		"troubled": {
 			Certificates: []certificate{
 				issued("overdue", ago(70), 90*day, 60*day), issued("ending", ago(360), 365*day, 0), issued(odd, ago(100), 90*day, 60*day),
-				issued("ending CA", ago(3600), 3650*day, 0), issued("ended CA", ago(400), 365*day, 0),
+				issued("ending CA", ago(3600), 3650*day, 0), issued("ended CA", ago(400), 365*day, 0), unused,
 			},
 			Requests: []request{{Name: "ignored", Since: ago(1)}, {Name: "undated"}, {Name: "denied", Denied: odd}},
 			Closed:   "no authenticator",
@@ -168,6 +171,7 @@ func TestOnARealPrometheus(t *testing.T) {
 			"CertificateRequestUnanswered ignored: warning firing",
 			"CertificateRequestUnanswered undated: warning after 3600s",
 			"CertificateRequestDenied denied: warning firing",
+			"CANotInUse unused CA: warning after 900s",
 			"GatewayClosed : critical after 300s",
 		}, got)
 	})

@@ -33,7 +33,7 @@ type Facts struct {
 	Closed string
 }
 
-// Certificate is one that is in use.
+// Certificate is one that the charm has put in place.
 type Certificate struct {
 	// Name tells it from the application's others and outlasts renewal: a host,
 	// for instance, but not a serial number.
@@ -47,6 +47,9 @@ type Certificate struct {
 	RenewAt time.Time
 	// CA marks a certificate that signs others.
 	CA bool
+	// Unused is why the workload does not use it although it should, with the
+	// next step. It is empty while all is well.
+	Unused string
 	// Remedy is a whole sentence that replaces the alerts' general advice.
 	Remedy string
 }

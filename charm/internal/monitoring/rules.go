@@ -20,6 +20,8 @@ const (
 	answerPatience = time.Hour
 	// closedPatience is how long a gateway may be closed while its parts start.
 	closedPatience = 5 * time.Minute
+	// unusedPatience is how long a workload may take to load a certificate.
+	unusedPatience = 15 * time.Minute
 	// maxText bounds a reason that another application wrote.
 	maxText = 500
 )
@@ -86,6 +88,11 @@ func (c Certificate) alerts(app string) []prometheus.Rule {
 	remedy := cmp.Or(c.Remedy, fmt.Sprintf("%s does not renew it; replace it at its source, %s.", app, c.Source))
 
 	var alerts []prometheus.Rule
+	if c.Unused != "" {
+		unused := alert(kind+"NotInUse", warning, "vector(1)", c.labels(), subject+" is not in use.", sentence(c.Unused))
+		unused.For = unusedPatience
+		alerts = append(alerts, unused)
+	}
 	if c.renews() {
 		window := c.NotAfter.Sub(c.RenewAt)
 		// By then renewal has failed for long, which is worse than a date drawing near.
