@@ -102,7 +102,7 @@ func TestSourceDirectory(t *testing.T) {
 		},
 		"is told where YAML breaks": {
 			files: map[string]string{"metadata.yaml": head + "provides:\n\tweb: http\n"},
-			want:  []string{"metadata.yaml:5: is not valid YAML: found character that cannot start any token"},
+			want:  []string{"metadata.yaml:5: is not valid YAML: this line is indented with a tab: use spaces (yaml: line 5: found character that cannot start any token)"},
 		},
 		"cannot have empty metadata or config": {
 			files: map[string]string{"metadata.yaml": "", "config.yaml": "# none\n", "actions.yaml": ""},

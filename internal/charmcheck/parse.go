@@ -13,6 +13,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/gateway-tls/gateway-tls/internal/charmfile"
+	"github.com/gateway-tls/gateway-tls/internal/field"
 )
 
 var yamlErrorPattern = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
@@ -43,7 +44,14 @@ func (c *checker) load(file string) *node {
 			finding.Line, _ = strconv.Atoi(match[1])
 			finding.Message = "is not valid YAML: " + match[2]
 		}
+		if line, cause := field.YAMLSlip(string(data)); line > 0 {
+			finding.Line, finding.Message = line, fmt.Sprintf("is not valid YAML: this line %s (%v)", cause, err)
+		}
 		c.findings = append(c.findings, finding)
+		return nil
+	}
+	if line := indentedByNoBreakSpace(&document); line > 0 {
+		c.findings = append(c.findings, Finding{File: file, Line: line, Message: "this line " + field.NoBreakSpace})
 		return nil
 	}
 	root := &node{checker: c, file: file, line: 1}
@@ -51,6 +59,20 @@ func (c *checker) load(file string) *node {
 		root.fill(document.Content[0])
 	}
 	return root
+}
+
+// indentedByNoBreakSpace returns the line of such a key, or 0. It is well formed,
+// but YAML takes the space for a part of the key, which then has another parent.
+func indentedByNoBreakSpace(n *yaml.Node) int {
+	for i, child := range n.Content {
+		if isKey := n.Kind == yaml.MappingNode && i%2 == 0; isKey && strings.HasPrefix(child.Value, "\u00a0") {
+			return child.Line
+		}
+		if line := indentedByNoBreakSpace(child); line > 0 {
+			return line
+		}
+	}
+	return 0
 }
 
 // fill gives n the content of from, with aliases and merges expanded. Cycles and

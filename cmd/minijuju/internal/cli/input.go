@@ -12,6 +12,8 @@ import (
 	"golang.org/x/text/transform"
 	"gopkg.in/yaml.v2"
 	yamlv3 "gopkg.in/yaml.v3"
+
+	"github.com/gateway-tls/gateway-tls/internal/field"
 )
 
 // readText returns a file as UTF-8, whichever byte-order mark it has.
@@ -64,26 +66,10 @@ func decodeYAML(data []byte, into any) error {
 	}
 }
 
-// explainYAML adds the likely cause to the parser's complaint. These are slips of
-// pasting that Juju refuses too, without saying why.
+// explainYAML adds the likely cause to the parser's complaint.
 func explainYAML(data []byte, err error) error {
-	number := 0
-	for line := range strings.Lines(string(data)) {
-		number++
-		var cause string
-		switch line = strings.TrimLeft(line, " "); {
-		case strings.HasPrefix(line, "```"):
-			cause = "is a Markdown code fence: remove it"
-		case strings.HasPrefix(line, "//"):
-			cause = "is a // comment: start it with # instead"
-		case strings.HasPrefix(line, "\u00a0") || strings.Contains(line, ":\u00a0"):
-			cause = "has a no-break space, as in text copied from a web page: use a plain space"
-		case strings.HasPrefix(line, "\t"):
-			cause = "is indented with a tab: use spaces"
-		default:
-			continue
-		}
-		return fmt.Errorf("line %d %s (%w)", number, cause, err)
+	if line, cause := field.YAMLSlip(string(data)); line > 0 {
+		return fmt.Errorf("line %d %s (%w)", line, cause, err)
 	}
 	return err
 }
