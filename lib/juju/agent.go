@@ -55,7 +55,7 @@ func (e *ToolError) Is(target error) bool {
 		// A missing secret backend says nothing about the secret.
 		return e.says("not found") && !e.says("backend")
 	case errors.Forbidden:
-		return e.says("permission denied") || e.says("not the leader")
+		return e.says("permission denied") || e.says("not the leader") || e.says("is not allowed to")
 	case errors.NotValid:
 		return e.says("not valid") || e.says("too large")
 	case errors.AlreadyExists:

@@ -23,6 +23,9 @@ const farFuture = 100 * 365 * 24 * time.Hour
 // collected: the earliest time asked for in a hook replaces the alarm, and a
 // hook that asks for none cancels it. The zero time is ignored.
 //
+// A charm that returns a [Status] other than active may have stopped before the
+// code that asks, so such a hook can only bring a coming alarm forward.
+//
 // The event may come up to a minute early, or late, so decide by [Hook.Now].
 // The alarm is the expiry of a unit-owned secret with fixed content, labelled
 // "alarm-" and the unit's number.
@@ -67,42 +70,62 @@ func (h *Hook) setAlarm(ctx context.Context) error {
 			at = h.alarm.unit
 		}
 	}
-	if at.IsZero() || at.Sub(now) > farFuture {
-		return h.RemoveSecret(ctx, h.alarmLabel())
+	info, err := h.SecretInfo(ctx, h.alarmLabel())
+	if err != nil && !errors.Is(err, errors.NotFound) {
+		return err
 	}
+	expiry := h.alarmExpiry(at, now, info.Expiry)
+	if h.cutShort && info.Expiry.After(now) {
+		expiry = earliest(expiry, info.Expiry)
+	}
+	if expiry.Equal(info.Expiry) {
+		return nil
+	}
+	// Juju deletes a leaving unit's secrets itself, perhaps during this very hook,
+	// and then refuses to commit any change to them.
+	h.forget("goal-state")
+	if goal, err := h.GoalState(ctx); err != nil || goal.leaving(h.Unit) {
+		return err
+	}
+	return h.writeAlarm(ctx, info, expiry)
+}
 
+// alarmExpiry returns the expiry that wakes the charm at a time, given the
+// present one. The zero time stands for no alarm.
+func (h *Hook) alarmExpiry(at, now, present time.Time) time.Time {
+	if at.IsZero() || at.Sub(now) > farFuture {
+		return time.Time{}
+	}
 	// Juju keeps whole seconds. Rounding up means never waking too soon, and
 	// never asking for the past.
 	if at.Before(now) {
 		at = now
 	}
 	at = at.Truncate(time.Second).Add(time.Second)
-	info, err := h.SecretInfo(ctx, h.alarmLabel())
-	if errors.Is(err, errors.NotFound) {
-		return h.addAlarm(ctx, at)
+	next, ringing := at.Add(time.Second), h.Event.Kind == Alarm
+	switch {
+	case present.IsZero():
+		// The agent starts no timer for the very time of the one it last dropped.
+		if removed, _ := readHint[time.Time](h, alarmHint); removed.Equal(at) {
+			return next
+		}
+	case ringing && present.Equal(at):
+		return next // It rang early. Left alone, it would not ring again for five minutes.
+	case !ringing && present.Equal(next):
+		return next // moved for one of those reasons
 	}
-	if err != nil {
-		return err
-	}
-	switch late := info.Expiry.Sub(at); {
-	case h.Event.Kind == Alarm && late == 0:
-		// It rang early. Left alone, it would not ring again for five minutes.
-		at = at.Add(time.Second)
-	case h.Event.Kind != Alarm && late == time.Second:
-		return nil // moved for that reason
-	}
-	return h.SetSecretMetadata(ctx, info.ID, SecretMetadata{Expiry: at})
+	return at
 }
 
-func (h *Hook) addAlarm(ctx context.Context, at time.Time) error {
-	h.forget("goal-state") // the unit may have begun to leave during this hook
-	if leaving, err := h.Leaving(ctx); err != nil || leaving {
-		return err
+func (h *Hook) writeAlarm(ctx context.Context, present SecretInfo, expiry time.Time) error {
+	switch {
+	case expiry.IsZero():
+		_ = h.writeHint(alarmHint, present.Expiry) // without it, update-status stands in at worst
+		return h.RemoveSecret(ctx, present.ID)
+	case present.ID != "":
+		return h.SetSecretMetadata(ctx, present.ID, SecretMetadata{Expiry: expiry})
 	}
-	metadata := SecretMetadata{Label: h.alarmLabel(), Description: "Its expiry wakes the charm.", Expiry: at}
+	metadata := SecretMetadata{Label: h.alarmLabel(), Description: "Its expiry wakes the charm.", Expiry: expiry}
 	_, err := h.AddSecret(ctx, UnitOwned, metadata, SecretContent{"version": "1"})
-	if errors.Is(err, errLeaving) {
-		return nil
-	}
 	return err
 }

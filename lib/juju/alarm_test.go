@@ -127,3 +127,23 @@ func TestAnAlarmThatCannotBeReadIsNotMadeAgain(t *testing.T) {
 	assert.Empty(t, out.Record.Writes)
 	assert.Equal(t, "waiting", out.Status.Name)
 }
+
+func TestAStatusReturnedBeforeTheAlarmIsAskedForKeepsIt(t *testing.T) {
+	t.Parallel()
+	in := withAlarm(t, noon.Add(time.Hour))
+	expiry := func(returned error, asked time.Time) time.Time {
+		charm := blog(func(_ context.Context, h *juju.Hook) error {
+			h.WakeAt(asked)
+			return returned
+		})
+		return must(charm.Run(t.Context(), in, configChanged)).Secret("alarm-0").Expires
+	}
+	kept, waiting := in.Secret("alarm-0").Expires, juju.Waiting("for the database")
+	assert.Equal(t, kept, expiry(waiting, time.Time{}))
+	assert.Equal(t, kept, expiry(waiting, noon.Add(2*time.Hour)))
+	assert.Equal(t, noon.Add(time.Second), expiry(waiting, noon))
+	assert.Zero(t, expiry(juju.Active("finished"), time.Time{}))
+
+	in.Now = kept
+	assert.Zero(t, expiry(waiting, time.Time{}), "an alarm that has rung would ring every five minutes")
+}

@@ -128,7 +128,12 @@ type world struct {
 
 func newWorld(t *testing.T, units int, config jujutest.ModelConfig) *world {
 	t.Helper()
-	w := &world{Controller: must(jujutest.NewController(jujutest.Options{Start: noon})), t: t, code: idle}
+	return newWorldOn(t, jujutest.DefaultJujuVersion, units, config)
+}
+
+func newWorldOn(t *testing.T, version string, units int, config jujutest.ModelConfig) *world {
+	t.Helper()
+	w := &world{Controller: must(jujutest.NewController(jujutest.Options{Start: noon, JujuVersion: version})), t: t, code: idle}
 	t.Cleanup(func() { require.NoError(t, w.Close()) })
 	w.model = must(w.AddModel("test", config))
 	charm := blog(func(ctx context.Context, h *juju.Hook) error { return w.code(ctx, h) })

@@ -47,6 +47,8 @@ type Hook struct {
 	logs  *logSink
 	// wrote is whether anything has been written that Juju will commit.
 	wrote bool
+	// cutShort is whether the charm returned a status that is not active.
+	cutShort bool
 
 	answers    map[string]answer
 	leadership leadership

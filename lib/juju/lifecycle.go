@@ -12,6 +12,10 @@ const (
 	commitKey   = "juju.v1.commit" // see [Hook.handOver]
 )
 
+// noCommit under commitKey means the same as no such key. It stands in a state
+// that would otherwise be emptied, which panics Juju 4.0 up to 4.0.11.
+const noCommit = "0"
+
 // maxEnded bounds the list of relations that a unit remembers seeing end.
 const maxEnded = 1000
 
@@ -25,7 +29,10 @@ func (h *Hook) noteLifecycle(ctx context.Context) error {
 			return nil
 		}
 		// The state cannot be read, and this event will not come again.
-		return h.deleteState(ctx, startingKey)
+		if err := h.deleteState(ctx, startingKey); err != nil {
+			return err
+		}
+		return h.setState(ctx, map[string]string{commitKey: noCommit})
 	case RelationBroken:
 		var ended []RelationID
 		if _, err := h.LoadState(ctx, endedKey, &ended); err != nil || slices.Contains(ended, h.Event.Relation.ID) {

@@ -41,7 +41,7 @@ func TestAUnitHasStartedFromItsFirstStartOn(t *testing.T) {
 	assert.Subset(t, answers, map[string]bool{
 		"blog/0 install": false, "blog/0 leader-elected": false, "blog/0 config-changed": false, "blog/0 start": true,
 	})
-	assert.Empty(t, w.app.Leader().Info().State)
+	assert.NotContains(t, w.app.Leader().Info().State, "juju.v1.starting")
 
 	w.app.Leader().ReplacePod()
 	w.settle()

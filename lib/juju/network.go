@@ -129,11 +129,20 @@ type NetworkAddress struct {
 
 // Network returns the unit's addresses on an endpoint or extra binding.
 func (h *Hook) Network(ctx context.Context, binding string) (Network, error) {
-	return decode[Network](h.askOnce(ctx, "network-get", "--", binding), "the network of "+binding)
+	return decodeNetwork(h.askOnce(ctx, "network-get", "--", binding), binding)
 }
 
 // Network returns the unit's addresses on this relation, which differ from the
 // endpoint's across models.
 func (r *Relation) Network(ctx context.Context) (Network, error) {
-	return decode[Network](r.hook.askOnce(ctx, "network-get", "-r", r.String(), "--", r.Endpoint), "the network of "+r.String())
+	return decodeNetwork(r.hook.askOnce(ctx, "network-get", "-r", r.String(), "--", r.Endpoint), r.String())
+}
+
+// decodeNetwork drops the empty placeholder that Juju 4.0 lists first on Kubernetes.
+func decodeNetwork(a answer, of string) (Network, error) {
+	network, err := decode[Network](a, "the network of "+of)
+	network.Interfaces = slices.DeleteFunc(network.Interfaces, func(i NetworkInterface) bool {
+		return i.Name == "" && !slices.ContainsFunc(i.Addresses, func(a NetworkAddress) bool { return a != NetworkAddress{} })
+	})
+	return network, err
 }

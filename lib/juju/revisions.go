@@ -46,10 +46,12 @@ func (h *Hook) pruneRevisions(ctx context.Context) error {
 	var later, now []revision
 	for _, owed := range log.Owed {
 		busy := h.secrets.pending[owed.Secret.key()] || slices.ContainsFunc(now, func(r revision) bool { return r.Secret == owed.Secret })
-		switch _, err := h.managedSecret(ctx, owed.Secret); {
+		switch info, err := h.managedSecret(ctx, owed.Secret); {
 		case errors.Is(err, errors.NotFound): // gone, or now another leader's
 		case err != nil || busy:
 			later = append(later, owed)
+		case info.Revision >= 10*owed.Number && !h.JujuAtLeast(3, 6, 11):
+			// It stays: that Juju would remove 10 to 19 together with 1.
 		default:
 			now = append(now, owed)
 		}

@@ -19,7 +19,7 @@ import (
 // Like any charm, the blog reads its secret in every hook.
 func superseded(t *testing.T) (*world, *jujutest.Unit) {
 	t.Helper()
-	w := newWorld(t, 1, jujutest.ModelConfig{NoRetry: true})
+	w := newWorldOn(t, "3.6.10", 1, jujutest.ModelConfig{NoRetry: true})
 	w.settle()
 	w.fire(0, func(ctx context.Context, h *juju.Hook) {
 		must(h.AddSecret(ctx, juju.AppOwned, juju.SecretMetadata{Label: login}, password("1")))

@@ -67,8 +67,9 @@ func (h *Hook) conclude(ctx context.Context, err error) error {
 			fatal = stderrors.Join(fatal, cause)
 		}
 	}
-	troubled := rest != nil || slices.ContainsFunc(statuses, func(s Status) bool { return s.Level != LevelActive })
-	if action := h.Event.Action; action != nil && troubled {
+	stopped := slices.ContainsFunc(statuses, func(s Status) bool { return s.Level != LevelActive })
+	h.cutShort = h.cutShort || stopped
+	if action := h.Event.Action; action != nil && (stopped || rest != nil) {
 		return stderrors.Join(fatal, action.Fail(ctx, "%v", err))
 	}
 	if fatal != nil {

@@ -19,9 +19,6 @@ type secretUpdate struct {
 	content  SecretContent
 }
 
-// errLeaving matches the refusal to create a secret for an owner that is going.
-const errLeaving = errors.ConstError("the owner is leaving")
-
 // AddSecret creates a secret. Only the leader may create an [AppOwned] one. A
 // label in use makes the hook fail when Juju commits it, so look for the secret
 // first.
@@ -61,13 +58,14 @@ func (h *Hook) requireAlive(ctx context.Context, owner Owner) error {
 		return err
 	}
 	if owner == UnitOwned && goal.leaving(h.Unit) || goal.PlannedUnits() == 0 {
-		return errors.WithType(errors.WithType(Maintenance("leaving"), errLeaving), errors.Forbidden)
+		return errors.WithType(Maintenance("leaving"), errors.Forbidden)
 	}
 	return nil
 }
 
 // SetSecret replaces the whole content of a secret that this unit manages; one
-// that it can only read gives Forbidden. Unchanged content makes no new revision.
+// that it can only read gives Forbidden. Unchanged content makes no new revision,
+// and lost content is replaced like any other.
 //
 // A superseded revision is removed once nobody tracks it, and this unit does
 // until a later hook calls [Hook.Secret].
@@ -79,7 +77,7 @@ func (h *Hook) SetSecret(ctx context.Context, ref SecretRef, content SecretConte
 		return errors.NotValidf("empty content for secret %s", ref)
 	}
 	current, err := h.Secret(ctx, ref)
-	if err != nil || maps.Equal(current, content) {
+	if err != nil && !errors.Is(err, ErrSecretLost) || maps.Equal(current, content) {
 		return err
 	}
 	info, err := h.managedSecret(ctx, ref)

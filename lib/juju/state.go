@@ -79,6 +79,9 @@ func (h *Hook) DeleteState(ctx context.Context, key string) error {
 }
 
 func (h *Hook) flushState(ctx context.Context) error {
+	if len(h.state.wanted) == 0 && len(h.state.stored) > 0 {
+		h.state.wanted[commitKey] = noCommit
+	}
 	for _, key := range slices.Sorted(maps.Keys(h.state.stored)) {
 		if _, kept := h.state.wanted[key]; kept {
 			continue

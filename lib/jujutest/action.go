@@ -30,7 +30,11 @@ func (u *Unit) action(e Event) (*operation, error) {
 	if err != nil {
 		return nil, invalidf("cannot encode the parameters of %q: %v", e.Action, err)
 	}
-	if err := validate(declared.Schema, given); err != nil {
+	schema := copyOf(declared.Schema)
+	if _, stated := schema["additionalProperties"]; !stated && u.c.version.isJuju4() {
+		schema["additionalProperties"] = false
+	}
+	if err := validate(schema, given); err != nil {
 		return nil, err
 	}
 	params := copyOf(declared.Defaults())

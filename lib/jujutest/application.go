@@ -123,7 +123,8 @@ func (a *Application) Leader() *Unit {
 // no leader until the next call.
 //
 // Juju promises a leader 30 s from each is-leader, so a fair test that deposes
-// one in mid-hook also advances the clock that far.
+// one in mid-hook also advances the clock that far. [Application.Elect]
+// keeps the promise by itself.
 func (a *Application) SetLeader(u *Unit) error {
 	defer a.c.change()()
 	if u != nil && !slices.Contains(a.units, u) {

@@ -15,20 +15,35 @@ const (
 	maxStateValue = 64 << 10
 )
 
-// commit applies the hook's writes as Juju 3 does: secrets one by one, then all
-// the rest in one transaction. A failure undoes nothing.
+// commit applies the hook's writes: secrets one by one, then all the rest in one
+// transaction. Before Juju 4.0.12 a failure undoes nothing.
 func (h *hookContext) commit() error {
-	steps := append(h.secretSteps(), h.transact)
-	interrupted := false
-	for _, fault := range h.faults {
-		if fault.commit != nil {
-			steps, interrupted = steps[:min(len(steps), max(*fault.commit, 0))], true
+	steps := h.secretSteps()
+	undo := func() {}
+	if len(steps) > 0 {
+		defer h.unit.resetExpiryTimer(h.unit.nextExpiry())
+		if h.c.version.commitsAtomically() {
+			restore := h.c.saveSecrets()
+			undo = func() { restore(); h.record.Writes = nil }
+		} else if !h.c.version.isJuju4() {
+			h.deleteContent()
 		}
 	}
-	for _, step := range steps {
+	steps = append(steps, h.transact)
+	allowed, interrupted := len(steps), false
+	for _, fault := range h.faults {
+		if fault.commit != nil {
+			allowed, interrupted = min(allowed, max(*fault.commit, 0)), true
+		}
+	}
+	for _, step := range steps[:allowed] {
 		if err := step(); err != nil {
+			undo()
 			return fmt.Errorf("cannot apply changes: %w", err)
 		}
+	}
+	if allowed < len(steps) {
+		undo()
 	}
 	if interrupted {
 		return ErrInterrupted
@@ -83,6 +98,9 @@ func (h *hookContext) checkTransaction() error {
 				return fmt.Errorf("relation %s: max allowed size (%d) exceeded", v.name(), maxDatabag)
 			}
 		}
+	}
+	if h.state != nil && len(h.state) == 0 && h.c.version.panicsOnEmptyState() {
+		return errors.New("the controller panicked: the unit's state has no keys left")
 	}
 	if sizeOf(h.state) > maxState {
 		return fmt.Errorf("persisting charm state: max allowed size (%d) exceeded", maxState)

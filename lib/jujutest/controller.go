@@ -2,7 +2,6 @@ package jujutest
 
 import (
 	"cmp"
-	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -20,16 +19,17 @@ const DefaultJujuVersion = "3.6.14"
 
 // Options configure a [Controller]. The zero value suits a test.
 type Options struct {
-	// JujuVersion is the release to imitate, from 3.4.0 to any 3.6. Before 3.6
-	// a secret holds 8 KiB a value and 64 KiB in all, and unchanged content
-	// makes a new revision.
+	// JujuVersion is the release to imitate: from 3.4.0 to any 3.6, or any 4.0.
+	// The package comment lists what differs.
 	JujuVersion string
 	// Seed decides all that Juju leaves to chance: identifiers, jitter, and the
 	// order of units and relations. Equal seeds give equal histories.
 	Seed uint64
 	// Start sets the simulated clock. It defaults to the present second.
 	Start time.Time
-	// RealTime replaces the simulated clock with the real one.
+	// RealTime replaces the simulated clock with the real one. A unit then begins
+	// to leave only between its hooks. On Juju, as on the simulated clock, that
+	// can also happen just before a commit, which may then fail once.
 	RealTime bool
 	// Dir holds the units' files, in a folder that Close removes. It defaults
 	// to the temporary directory.
@@ -202,20 +202,4 @@ func (c *Controller) newDir() (string, error) {
 	}
 	dir := filepath.Join(root, name)
 	return dir, os.Mkdir(dir, 0o700)
-}
-
-// version is a release of Juju 3.
-type version struct{ minor, patch int }
-
-func parseVersion(text string) (version, error) {
-	var v version
-	_, err := fmt.Sscanf(text, "3.%d.%d", &v.minor, &v.patch)
-	if err != nil || v.minor < 4 || v.minor > 6 {
-		return v, invalidf("cannot imitate Juju %q: give a release from 3.4.0 to 3.6, such as %s", text, DefaultJujuVersion)
-	}
-	return v, nil
-}
-
-func (v version) atLeast(minor, patch int) bool {
-	return v.minor > minor || v.minor == minor && v.patch >= patch
 }

@@ -19,6 +19,23 @@
 //
 // Any hook can be given a [Fault], and leaves a [Record].
 //
+// # Releases
+//
+// [Options.JujuVersion] brings that release's limits and faults, as read from
+// Juju's source and release notes:
+//
+//   - A secret's value holds 5 KiB after base64 on 3.4.0, and 8 KiB before 3.6.9.
+//   - Before 3.6, unchanged content makes a new revision.
+//   - Before 3.6.11, removing revision 1 also removes 10 to 19, and removing a
+//     revision twice fails.
+//   - On 3.x a failed commit leaves the secrets that it was to remove without
+//     content, and a unit's secrets go as soon as it begins to leave.
+//   - 4.0 has no leader settings, words its refusals differently, and refuses
+//     action parameters that are not declared.
+//   - 4.0 up to 4.0.11 fails a hook that leaves the unit's state empty.
+//   - 4.0.11 to 4.0.13 cannot create a secret.
+//   - From 4.0.12 a commit is all or nothing.
+//
 // # Any charm
 //
 // [NewCharm] runs a Go function in process. [OpenCharm] runs a directory or a

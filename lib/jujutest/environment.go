@@ -29,6 +29,9 @@ func (h *hookContext) environment() map[string]string {
 		"LANG": "C.UTF-8", "TERM": "tmux-256color",
 		"DEBIAN_FRONTEND": "noninteractive", "APT_LISTCHANGES_FRONTEND": "none",
 	}
+	if h.c.version.isJuju4() {
+		delete(env, "JUJU_SLA")
+	}
 	switch {
 	case e.Action != "":
 		env["JUJU_DISPATCH_PATH"] = "actions/" + e.Action

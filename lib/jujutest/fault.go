@@ -61,6 +61,7 @@ func KillAt(n int) Fault {
 // in that order; relation data, unit state, ports and storage together are the
 // last. If there are no more steps than that, everything is committed and the
 // hook fails all the same, as when an agent dies before it can note the success.
+// From Juju 4.0.12 the steps that were let through are otherwise undone.
 func FailCommitAfter(steps int) Fault { return Fault{commit: &steps} }
 
 // OnCall calls f before each tool call, the first having n = 1. An error is

@@ -266,13 +266,13 @@ func TestOperatorMistakesAreRefused(t *testing.T) {
 	}
 	require.NoError(t, deploy(dbFiles, jujutest.DeployOptions{Name: "other"}))
 	require.NoError(t, deploy("{name: two, provides: {a: sql, b: sql}}", jujutest.DeployOptions{}))
-	_, badVersion := jujutest.NewController(jujutest.Options{JujuVersion: "4.0.1"})
+	_, badVersion := jujutest.NewController(jujutest.Options{JujuVersion: "4.1.0"})
 	for _, c := range []struct {
 		err  error
 		kind error
 		want string
 	}{
-		{badVersion, errors.NotValid, `cannot imitate Juju "4.0.1"`},
+		{badVersion, errors.NotValid, `cannot imitate Juju "4.1.0"`},
 		{deploy(dbFiles, jujutest.DeployOptions{}), errors.AlreadyExists, `application "db"`},
 		{deploy(dbFiles, jujutest.DeployOptions{Name: "db-2"}), errors.NotValid, "invalid application name"},
 		{deploy("{name: new, assumes: [juju >= 4]}", jujutest.DeployOptions{}), errors.NotValid, "it assumes juju >= 4"},

@@ -51,7 +51,11 @@ func (u *Unit) entering() bool {
 func (u *Unit) enterRelations() {
 	for _, s := range u.app.sides() {
 		if s.rel.live() && s.scope[u.number] == nil {
-			u.enter(s, juju.Databag{"ingress-address": address, "private-address": address, "egress-subnets": address + "/32"})
+			addresses := juju.Databag{"ingress-address": address, "egress-subnets": address + "/32"}
+			if !u.c.version.isJuju4() {
+				addresses["private-address"] = address
+			}
+			u.enter(s, addresses)
 		}
 	}
 }

@@ -35,6 +35,7 @@ type hookContext struct {
 	ports      ports             // nil until written
 	newStorage []string
 	secrets    secretChanges
+	vanished   []*secret // the unit's own, deleted since the hook began
 }
 
 // Exec runs a shell command in a hook context, as "juju exec" does, and waits for

@@ -90,7 +90,7 @@ func (u *Unit) leadership() *operation {
 	switch {
 	case u.leads() && !u.toldLeader:
 		return hookOp("leader-elected", func() { u.toldLeader, u.toldSettings = u.leads(), version })
-	case !u.leads() && u.toldSettings != version:
+	case !u.leads() && u.toldSettings != version && !u.c.version.isJuju4():
 		return hookOp("leader-settings-changed", func() { u.toldSettings = version })
 	}
 	return nil

@@ -47,6 +47,9 @@ type revision struct {
 	expires  time.Time
 	fireAt   time.Time // of the next secret-expired
 	reported bool      // by secret-remove
+	// lost is set if the back end has no content, and unlisted if the
+	// controller has lost even its record, though this is the latest revision.
+	lost, unlisted bool
 }
 
 // grant opens a secret to an application, or to one of its units.
@@ -108,7 +111,7 @@ func (s *secret) revision(number int) *revision {
 // revise adds a revision, unless Juju would see that nothing is new.
 func (s *secret) revise(content SecretContent) bool {
 	c := s.model.c
-	if len(s.revisions) > 0 && c.version.atLeast(6, 0) && maps.Equal(s.latest().content, content) {
+	if len(s.revisions) > 0 && c.version.atLeast(3, 6, 0) && maps.Equal(s.latest().content, content) {
 		return false
 	}
 	s.lastNumber++
@@ -170,10 +173,7 @@ func (s *secret) pinned(r *revision) bool {
 
 // checkContent applies Juju's rules for keys and sizes, which count base64.
 func (c *Controller) checkContent(content SecretContent) error {
-	maxValue, maxTotal := 1_000_000, 1_000_000
-	if !c.version.atLeast(6, 0) {
-		maxValue, maxTotal = 8<<10, 64<<10
-	}
+	maxValue, maxTotal := c.version.secretLimits()
 	total := 0
 	for _, key := range sortedKeys(content) {
 		if !secretKey.MatchString(key) {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/juju/errors"
@@ -104,7 +106,7 @@ func (h *hookContext) managed(id string) (*secret, error) {
 	case s == nil:
 		return nil, errors.NotFoundf("secret %q", id)
 	case !s.managedBy(h.unit):
-		return nil, errDenied
+		return nil, h.c.version.secretRefusal(h.unit, "manage")
 	}
 	return s, nil
 }
@@ -118,10 +120,15 @@ func (h *hookContext) removeSecret(e *secretEdit) error {
 	}
 	r := s.revision(e.revision)
 	switch {
+	case e.revision != 0 && r == nil && h.c.version.removesRevisionsSafely():
+		return nil
 	case e.revision != 0 && r == nil:
 		return errors.NotFoundf("revision %d of secret %q", e.revision, e.id)
 	case r != nil && len(s.revisions) > 1:
 		s.revisions = without(s.revisions, r)
+		if !h.c.version.removesRevisionsSafely() {
+			s.removeByPrefix(strconv.Itoa(r.number))
+		}
 	default:
 		h.c.secrets = without(h.c.secrets, s)
 	}
@@ -129,14 +136,25 @@ func (h *hookContext) removeSecret(e *secretEdit) error {
 	return nil
 }
 
+// removeByPrefix removes each revision whose number begins with those digits.
+// The secret goes on naming its latest, which then cannot be read.
+func (s *secret) removeByPrefix(digits string) {
+	matches := func(r *revision) bool { return strings.HasPrefix(strconv.Itoa(r.number), digits) }
+	latest := s.latest()
+	latest.unlisted = latest.unlisted || matches(latest)
+	s.revisions = slices.DeleteFunc(s.revisions, func(r *revision) bool { return r != latest && matches(r) })
+}
+
 func (h *hookContext) createSecret(e *secretEdit) error {
 	s, u := e.fresh, h.unit
 	switch {
 	case !s.managedBy(u):
-		return errDenied
+		return h.c.version.secretRefusal(u, "manage")
+	case h.c.version.cannotCreateSecrets():
+		return fmt.Errorf("secrets %q is forbidden by the cluster's RBAC", s.id+"-1")
 	case s.unit != nil && u.dying:
 		return fmt.Errorf("cannot create secret for owner %q which is not alive", u.name)
-	case s.unit == nil && u.app.dying:
+	case s.unit == nil && u.app.dying && (u.dying || !h.c.options.RealTime):
 		return fmt.Errorf("cannot create secret for owner %q which is not alive", u.app.name)
 	}
 	if err := h.edit(s, e, SecretCreated); err != nil {

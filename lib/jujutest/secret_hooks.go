@@ -25,7 +25,7 @@ func (u *Unit) secretExpired(s *secret) *operation {
 		return nil
 	}
 	for _, r := range s.revisions {
-		if !due(r.fireAt, u.c.now()) {
+		if !due(r.fireAt, u.c.now()) || r.fireAt.Equal(u.droppedTimer) {
 			continue
 		}
 		expires := r.expires

@@ -85,7 +85,6 @@ func TestSecretWritesThatFailOnlyAtCommit(t *testing.T) {
 		"a follower revokes":      {"web/1", "secret-revoke URI -r 1", "revoking secrets access: permission denied"},
 		"a label is used again":   {"web/0", "secret-add --label s key=v", `creating secrets: secret with label "s" already exists`},
 		"a unit takes that label": {"web/1", "secret-add --owner unit --label s key=v", `label "s" already exists`},
-		"a revision is gone":      {"web/0", "secret-remove URI --revision 7", "revision 7 of secret"},
 		"the owner is dying":      {"web/1", "secret-add --owner unit key=v", "which is not alive"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -107,13 +106,14 @@ func TestOnePendingOperationForEachSecret(t *testing.T) {
 		version, script string
 		want            []int // revisions left, of 1 to 3
 	}{
-		"a removal cancels a set":            {"", "secret-set URI key=four\nsecret-remove URI --revision 1", []int{2, 3}},
-		"a set cancels a removal":            {"", "secret-remove URI\nsecret-set URI key=four", []int{1, 2, 3, 4}},
-		"the last removal wins":              {"", "secret-remove URI --revision 1\nsecret-remove URI --revision 2", []int{1, 3}},
-		"two sets merge":                     {"", "secret-set URI key=four\nsecret-set URI --expire 1h", []int{1, 2, 3, 4}},
-		"on 3.4 the second set replaces":     {"3.4.3", "secret-set URI key=four\nsecret-set URI --expire 1h", []int{1, 2, 3}},
-		"equal content makes no revision":    {"", "secret-set URI key=three", []int{1, 2, 3}},
-		"on 3.4 equal content is a revision": {"3.4.3", "secret-set URI key=three", []int{1, 2, 3, 4}},
+		"a removal cancels a set":             {"", "secret-set URI key=four\nsecret-remove URI --revision 1", []int{2, 3}},
+		"a set cancels a removal":             {"", "secret-remove URI\nsecret-set URI key=four", []int{1, 2, 3, 4}},
+		"removals add up":                     {"", "secret-remove URI --revision 1\nsecret-remove URI --revision 2", []int{3}},
+		"before 3.6.11 the last removal wins": {"3.6.10", "secret-remove URI --revision 1\nsecret-remove URI --revision 2", []int{1, 3}},
+		"two sets merge":                      {"", "secret-set URI key=four\nsecret-set URI --expire 1h", []int{1, 2, 3, 4}},
+		"on 3.4 the second set replaces":      {"3.4.3", "secret-set URI key=four\nsecret-set URI --expire 1h", []int{1, 2, 3}},
+		"equal content makes no revision":     {"", "secret-set URI key=three", []int{1, 2, 3}},
+		"on 3.4 equal content is a revision":  {"3.4.3", "secret-set URI key=three", []int{1, 2, 3, 4}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

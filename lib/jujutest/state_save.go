@@ -12,6 +12,9 @@ func (w *world) state(record Record) State {
 	out.Now, out.Leaving = w.c.now(), u.dying
 	out.Config, out.Resources, out.Env = maps.Clone(out.Config), maps.Clone(out.Resources), maps.Clone(out.Env)
 	out.UnitState, out.Ports = cloneOrNil(u.state), nil
+	if maps.Equal(u.state, map[string]string{"juju.v1.commit": "0"}) {
+		out.UnitState = nil // package juju's way to spell an empty state
+	}
 	if len(u.ports) > 0 {
 		out.Ports = u.ports.list()
 	}

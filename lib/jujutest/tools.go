@@ -41,7 +41,7 @@ type tool struct {
 
 // tool looks a hook tool up by name.
 func (c *Controller) tool(name string) (tool, bool) {
-	if name == "relation-model-get" && !c.version.atLeast(6, 2) {
+	if name == "relation-model-get" && !c.version.atLeast(3, 6, 2) || strings.HasPrefix(name, "leader-") && c.version.isJuju4() {
 		return tool{}, false
 	}
 	t, ok := tools[name]

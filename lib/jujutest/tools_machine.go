@@ -77,7 +77,7 @@ func resourceGet(in *invocation) error {
 
 func credentialGet(in *invocation) (any, error) {
 	switch {
-	case !in.c.version.atLeast(6, 10):
+	case !in.c.version.atLeast(3, 6, 10):
 		return nil, errors.New(`cannot access cloud credentials: credential-get on a "caas" model not supported`)
 	case !in.unit.app.trust:
 		return nil, fmt.Errorf("cannot access cloud credentials: %w", errDenied)

@@ -142,6 +142,9 @@ func (v *relationView) fetch(name string, b *bag) (juju.Databag, error) {
 	if data, ok := v.read[name]; ok {
 		return data, nil
 	}
+	if app, _, _ := splitUnit(name); v.side.rel.gone && v.unit.c.version.isJuju4() && app != v.unit.app.name {
+		return nil, errors.New("relation not found")
+	}
 	if v.side.rel.gone {
 		return nil, errDenied
 	}

@@ -83,21 +83,28 @@ func (in *invocation) readSecret(id, label string) (SecretContent, error) {
 	case s == nil:
 		return nil, errors.NotFoundf("secret %q", "secret:"+id)
 	case !s.readableBy(u):
-		return nil, errDenied
+		return nil, in.c.version.secretRefusal(u, "read")
 	}
 	if err := in.relabel(s, label); err != nil {
 		return nil, err
 	}
 	if in.On("peek") {
-		return s.latest().content, nil
+		return s.read(s.latest().number)
 	}
 	reader := s.readerOf(u)
 	if newest {
 		reader.pinned = s.latest().number
 	}
-	r := s.revision(reader.pinned)
-	if r == nil {
-		return nil, errors.NotFoundf("secret revision %q", id+"/"+strconv.Itoa(reader.pinned))
+	return s.read(reader.pinned)
+}
+
+func (s *secret) read(number int) (SecretContent, error) {
+	r := s.revision(number)
+	switch {
+	case r == nil || r.unlisted:
+		return nil, errors.NotFoundf("secret revision %q", s.id+"/"+strconv.Itoa(number))
+	case r.lost:
+		return nil, errors.NotFoundf("secret %q", s.id+"-"+strconv.Itoa(number))
 	}
 	return r.content, nil
 }
@@ -145,11 +152,12 @@ type secretAccess struct {
 }
 
 // ownSecrets lists what the unit manages, as it will be after the commit but for
-// revisions and grants.
+// revisions and grants. The agent learns of the application's secrets only if it
+// led when the hook began.
 func (h *hookContext) ownSecrets() []secretSummary {
 	var list []secretSummary
-	for _, s := range h.c.secrets {
-		if s.managedBy(h.unit) && (s.unit != nil || h.leads()) && findEdit(h.secrets.removals, s.id) == nil {
+	for _, s := range slices.Concat(h.c.secrets, h.vanished) {
+		if s.managedBy(h.unit) && (s.unit != nil || h.record.Leader && h.leads()) && findEdit(h.secrets.removals, s.id) == nil {
 			list = append(list, summarise(s, s.latest(), h.secrets.pending(s.id)))
 		}
 	}

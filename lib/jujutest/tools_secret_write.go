@@ -155,11 +155,11 @@ func secretSet(in *invocation) error {
 	}
 	e.id = id
 	changes := &in.secrets
-	changes.removals = without(changes.removals, findEdit(changes.removals, id))
+	changes.removals = slices.DeleteFunc(changes.removals, func(removal *secretEdit) bool { return removal.id == id })
 	switch earlier := changes.pending(id); {
 	case earlier == nil:
 		changes.updates = append(changes.updates, e)
-	case earlier.fresh != nil || in.c.version.atLeast(6, 0):
+	case earlier.fresh != nil || in.c.version.atLeast(3, 6, 0):
 		earlier.merge(e)
 	default:
 		*earlier = *e
@@ -184,7 +184,12 @@ func secretRemove(in *invocation) error {
 		changes.creations = without(changes.creations, created)
 		return nil
 	}
-	changes.removals = append(without(changes.removals, findEdit(changes.removals, id)), &secretEdit{id: id, revision: max(number, 0)})
+	number = max(number, 0)
+	changes.removals = slices.DeleteFunc(changes.removals, func(earlier *secretEdit) bool {
+		anotherRevision := number != 0 && earlier.revision != 0 && earlier.revision != number
+		return earlier.id == id && !(anotherRevision && in.c.version.removesRevisionsSafely())
+	})
+	changes.removals = append(changes.removals, &secretEdit{id: id, revision: number})
 	return nil
 }
 

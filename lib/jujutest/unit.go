@@ -80,6 +80,7 @@ type Unit struct {
 	containersOwed              []string
 	memberships                 []*membership // by relation id
 	updateAt                    time.Time
+	droppedTimer                time.Time // see [Unit.resetExpiryTimer]
 
 	running    *hookContext
 	failed     *failure
@@ -188,8 +189,14 @@ func (u *Unit) ForceRemove() {
 func (u *Unit) leads() bool { return u.app.leader == u }
 
 func (u *Unit) converge() {
+	if u.running != nil && u.c.options.RealTime {
+		return // no test could choose the moment, so the unit begins to leave between hooks
+	}
 	if !u.dying && (u.number >= u.app.scale && !u.app.fixed || u.app.dying && !u.dyingLate()) {
 		u.dying, u.dyingSince = true, u.c.now()
+		if !u.c.version.isJuju4() {
+			u.dropOwnSecrets()
+		}
 	}
 	if u.running != nil {
 		return
@@ -225,7 +232,7 @@ func (u *Unit) replacePod() {
 }
 
 func (u *Unit) restartAgent() {
-	u.restarting = false
+	u.restarting, u.droppedTimer = false, time.Time{}
 	for _, ms := range u.memberships {
 		ms.forgetful, ms.cache = true, nil
 		if ms.side.rel.stranded {

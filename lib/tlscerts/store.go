@@ -75,8 +75,9 @@ func (s *store) read(ctx context.Context, label juju.SecretLabel) (juju.SecretCo
 	return content, err
 }
 
-// doWithoutIndex goes on only if no key can be needed any more. A failed commit
-// leaves a secret without content if it was to remove that secret.
+// doWithoutIndex goes on only if no key can be needed any more: every relation
+// has ended, or neither a provider nor a key's secret shows a certificate. A failed
+// commit leaves a secret without content if it was to remove that secret.
 func (s *store) doWithoutIndex(ctx context.Context) error {
 	live, err := s.hook.Relations(ctx, s.endpoint)
 	if err != nil {
@@ -91,7 +92,29 @@ func (s *store) doWithoutIndex(ctx context.Context) error {
 			return err
 		}
 	}
-	return s.indexLost()
+	for _, relation := range live {
+		if bag, err := relation.RemoteAppData(ctx); err != nil || len(readAnswers(bag).certificates) > 0 {
+			return cmp.Or(err, s.indexLost())
+		}
+	}
+	if _, err := s.hook.SecretInfo(ctx, s.label); errors.Is(err, errors.NotFound) {
+		return s.indexLost() // only the leader can list the keys
+	}
+	keys, err := s.managedKeys(ctx)
+	if err != nil {
+		return err
+	}
+	for _, key := range keys {
+		switch c, err := s.readCredential(ctx, key); {
+		case errors.Is(err, juju.ErrSecretLost):
+		case err != nil:
+			return err
+		case c != nil && c.issued():
+			return s.indexLost()
+		}
+	}
+	s.lost = true
+	return nil
 }
 
 func (s *store) indexLost() error {
@@ -213,7 +236,7 @@ func (s *store) save(ctx context.Context) error {
 	}
 	content := juju.SecretContent{versionKey: storeVersion}
 	secrettext.Put(content, "slots", index)
-	return s.write(ctx, s.label, s.stored != "", "The keys held for the "+s.endpoint+" relations.", content)
+	return s.write(ctx, s.label, s.stored != "" || s.lost, "The keys held for the "+s.endpoint+" relations.", content)
 }
 
 func (s *store) saveCredential(ctx context.Context, c *credential) error {
@@ -245,27 +268,42 @@ func (s *store) write(ctx context.Context, label juju.SecretLabel, exists bool, 
 
 // sweep removes every key of this store that no slot lists, and counts them.
 func (s *store) sweep(ctx context.Context) (removed int, err error) {
-	ids, err := s.hook.ManagedSecrets(ctx)
+	keys, err := s.managedKeys(ctx)
 	if err != nil {
 		return 0, err
 	}
 	keep := s.keys()
+	for _, key := range keys {
+		if slices.Contains(keep, key) {
+			continue
+		}
+		if err := s.hook.RemoveSecret(ctx, s.keyLabel(key)); err != nil {
+			return 0, err
+		}
+		removed++
+	}
+	return removed, nil
+}
+
+// managedKeys finds this store's keys by their labels, whatever the index says.
+func (s *store) managedKeys(ctx context.Context) ([]string, error) {
+	ids, err := s.hook.ManagedSecrets(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var keys []string
 	for _, id := range ids {
 		info, err := s.hook.SecretInfo(ctx, id)
 		if errors.Is(err, errors.NotFound) {
 			continue
 		}
 		if err != nil {
-			return 0, err
+			return nil, err
 		}
 		key, ours := strings.CutPrefix(string(info.Label), string(s.keyLabel("")))
-		if !ours || len(key) != keyIDLength || strings.Trim(key, "0123456789abcdef") != "" || slices.Contains(keep, key) {
-			continue
+		if ours && len(key) == keyIDLength && strings.Trim(key, "0123456789abcdef") == "" {
+			keys = append(keys, key)
 		}
-		if err := s.hook.RemoveSecret(ctx, id); err != nil {
-			return 0, err
-		}
-		removed++
 	}
-	return removed, nil
+	return keys, nil
 }

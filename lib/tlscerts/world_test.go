@@ -23,7 +23,7 @@ const (
 	lifetime = 90 * day
 )
 
-// shop is a requirer on Juju 3.4, whose secrets are the smallest, with a
+// shop is a requirer on Juju 3.4.0, whose secrets are the smallest, with a
 // provider that the test plays.
 type shop struct {
 	*testing.T
@@ -82,12 +82,17 @@ func (s *shop) reconcile(ctx context.Context, h *juju.Hook) error {
 // newShop is related, with its request filed. Options run before that.
 func newShop(t *testing.T, units int, options ...func(*shop)) *shop {
 	t.Helper()
+	return newShopOn(t, "3.4.0", units, options...)
+}
+
+func newShopOn(t *testing.T, version string, units int, options ...func(*shop)) *shop {
+	t.Helper()
 	s := &shop{
 		T: t, ca: pkitest.Root(t, "root", pkitest.Validity{}),
 		requests: []tlscerts.Request{request("shop.example")}, results: map[string]tlscerts.Certificates{},
 	}
 	var err error
-	s.controller, err = jujutest.NewController(jujutest.Options{JujuVersion: "3.4.3", Start: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)})
+	s.controller, err = jujutest.NewController(jujutest.Options{JujuVersion: version, Start: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, s.controller.Close()) })
 	s.model, err = s.controller.AddModel("test", jujutest.ModelConfig{UpdateStatusInterval: time.Hour})

@@ -29,17 +29,19 @@ func TestNoRequestFailsThroughRenewalsALeaderChangeAndAScaleDown(t *testing.T) {
 	m.awaitPage(site, url, ca, want)
 
 	s := startStream(t, site, url, ca, want)
-	s.awaitRenewal()
+	s.awaitRenewal(m)
+	s.during("the election")
 	m.juju("sim", "elect", "gateway-tls/2")
 	require.Equal(t, "gateway-tls/2", m.awaitAll().Leader("gateway-tls"))
-	s.awaitRenewal()
+	s.awaitRenewal(m)
+	s.during("the scale-down")
 	m.juju("scale-application", "gateway-tls", "1")
 	m.awaitAll(jujucli.HasUnits("gateway-tls", 1))
-	s.awaitRenewal()
+	s.awaitRenewal(m)
 	s.stop()
 
-	t.Logf("%d requests over %d keys, %d failed", s.requests, len(s.keys), len(s.failures))
-	assert.Empty(t, s.failures)
+	require.NoError(t, s.failure())
+	t.Logf("%d requests over %d keys", s.requests, len(s.keys))
 	assert.GreaterOrEqual(t, len(s.keys), 4)
 }
 
@@ -49,13 +51,14 @@ type stream struct {
 	stop func()
 
 	mu       sync.Mutex
+	phase    string
 	requests int
 	failures []error
 	keys     map[string]bool
 }
 
 func startStream(t *testing.T, site rig.Site, url string, ca []byte, want string) *stream {
-	s := &stream{t: t, keys: map[string]bool{}}
+	s := &stream{t: t, phase: "the first certificate", keys: map[string]bool{}}
 	request := func() {
 		page, err := site.Fetch(t.Context(), url, ca)
 		if err == nil && page.String() != want {
@@ -65,7 +68,7 @@ func startStream(t *testing.T, site rig.Site, url string, ca []byte, want string
 		defer s.mu.Unlock()
 		s.requests++
 		if err != nil {
-			s.failures = append(s.failures, fmt.Errorf("%s: %w", time.Now().Format(time.StampMilli), err))
+			s.failures = append(s.failures, fmt.Errorf("at %s, during %s: %w", time.Now().Format(time.StampMilli), s.phase, err))
 		} else {
 			s.keys[string(page.Certificate.RawSubjectPublicKeyInfo)] = true
 		}
@@ -84,16 +87,39 @@ func startStream(t *testing.T, site rig.Site, url string, ca []byte, want string
 	return s
 }
 
+// during names what the test is doing, for the failures from now on.
+func (s *stream) during(phase string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.phase = phase
+}
+
+// failure describes the first failed request, or is nil.
+func (s *stream) failure() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.failures) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%d of %d requests failed, the first %w", len(s.failures), s.requests, s.failures[0])
+}
+
 // awaitRenewal waits until a request is served on a key not seen so far.
-func (s *stream) awaitRenewal() {
+func (s *stream) awaitRenewal(m model) {
 	s.t.Helper()
 	before := s.keysSeen()
-	require.NoError(s.t, rig.Eventually(s.t.Context(), func(context.Context) error {
-		if s.keysSeen() == before {
-			return fmt.Errorf("still %d keys seen", before)
+	s.during(fmt.Sprintf("the wait for key %d", before+1))
+	err := rig.Eventually(s.t.Context(), func(context.Context) error {
+		if s.keysSeen() == before && s.failure() == nil {
+			return fmt.Errorf("no renewal: still %d keys seen", before)
 		}
 		return nil
-	}))
+	})
+	require.NoError(s.t, s.failure())
+	if err != nil {
+		m.awaitAll() // A failed hook would be the cause.
+	}
+	require.NoError(s.t, err)
 }
 
 func (s *stream) keysSeen() int {

@@ -65,11 +65,18 @@ func (m *Model) PrivateKeys(ctx context.Context, app string) (int, error) {
 	return keys, nil
 }
 
-// Report returns the model's status and its log, for a failed test.
+// Report returns, for a failed test, the model's last warnings and errors, its
+// status and the end of its log.
 func (m *Model) Report(ctx context.Context) string {
 	status, _ := m.Command(ctx, "status", "--relations").CombinedOutput()
-	log, _ := m.Command(ctx, "debug-log", "--replay", "--no-tail").CombinedOutput()
-	return fmt.Sprintf("%s\n%s", status, log)
+	return fmt.Sprintf("Warnings and errors:\n%s\n\n%s\nThe end of the log:\n%s", m.lastLog(ctx, "WARNING", 10), status, m.lastLog(ctx, "INFO", 25))
+}
+
+// lastLog returns the last lines of the model's log at a level or above.
+func (m *Model) lastLog(ctx context.Context, level string, count int) string {
+	log, _ := m.Command(ctx, "debug-log", "--replay", "--no-tail", "--level", level).CombinedOutput()
+	lines := strings.Split(strings.TrimSpace(string(log)), "\n")
+	return strings.Join(lines[max(0, len(lines)-count):], "\n")
 }
 
 // Destroy removes the model and everything in it.

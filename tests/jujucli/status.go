@@ -103,6 +103,7 @@ func (m *Model) Await(ctx context.Context, conditions ...Condition) (Status, err
 			return err
 		}
 		if hookFailure = status.failedHook(); hookFailure != nil {
+			hookFailure = fmt.Errorf("%w\n%s", hookFailure, m.lastLog(ctx, "WARNING", 5))
 			abort()
 			return hookFailure
 		}

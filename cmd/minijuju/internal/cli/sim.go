@@ -18,7 +18,7 @@ import (
 func simCommands() []command {
 	return []command{
 		{name: "sim settle", purpose: "Wait until no hook is left to run.", define: settle},
-		{name: "sim elect", args: "UNIT", purpose: "Make a unit the leader.", define: plain(onUnit(elect))},
+		{name: "sim elect", args: "UNIT", purpose: "Make a unit the leader, once the leader's running hook has ended.", define: plain(onUnit(elect))},
 		{name: "sim replace-pod", args: "UNIT", purpose: "Delete a unit's pod, as Kubernetes may at any time.", define: plain(onUnit(replacePod))},
 		{name: "sim fire", args: "UNIT HOOK", purpose: "Run one hook out of turn and wait for it.", define: fire},
 		{name: "sim broken-relations", args: "listed|hidden", purpose: "Choose whether relation-ids lists a relation that is breaking.", define: plain(inModel(brokenRelations))},
@@ -59,8 +59,8 @@ func settle(f *pflag.FlagSet) runFunc {
 	}
 }
 
-func onUnit(do func(*jujutest.Unit) error) runFunc {
-	return inModel(func(_ *session, m *model, args []string) error {
+func onUnit(do func(context.Context, *jujutest.Unit) error) runFunc {
+	return inModel(func(s *session, m *model, args []string) error {
 		if err := expectArgs(args, "unit"); err != nil {
 			return err
 		}
@@ -68,13 +68,13 @@ func onUnit(do func(*jujutest.Unit) error) runFunc {
 		if err != nil {
 			return err
 		}
-		return do(u)
+		return do(s.ctx, u)
 	})
 }
 
-func elect(u *jujutest.Unit) error { return u.Application().SetLeader(u) }
+func elect(ctx context.Context, u *jujutest.Unit) error { return u.Application().Elect(ctx, u) }
 
-func replacePod(u *jujutest.Unit) error {
+func replacePod(_ context.Context, u *jujutest.Unit) error {
 	u.ReplacePod()
 	return nil
 }
