@@ -46,7 +46,7 @@ test-release: demo-parts ## Check that what users wrote for the last release, an
 	$(SAY) 'Comparing with the last release'
 	@go -C tests test -tags release -count=1 -parallel=4 -timeout=20m $(TESTFLAGS) ./releases
 
-soak: ## Run HOOKS hooks of random histories against both charms
+soak: ## Run HOOKS hooks of random histories against gateway-tls and tls-issuer
 	go test ./charm/simulation -count=1 -timeout=0 -v -run TestHistories -hooks=$(HOOKS)
 
 bench: demo-parts ## Measure hooks; with PEER=dir, beside another charm
@@ -63,16 +63,17 @@ lint: ## Run go vet and golangci-lint in every module, and check scripts and wor
 	@test ! -x "$(BIN)/actionlint" || PATH="$(BIN):$$PATH" actionlint
 	@! command -v terraform >/dev/null || terraform fmt -check -recursive terraform
 
-# pack-both ARCHITECTURES,FOLDER
-define pack-both
+# pack-charms ARCHITECTURES,FOLDER
+define pack-charms
 	@"$(BIN)/charmpack" pack --arch $(1) -o $(2) --main ./hooks/gateway-tls .
 	@"$(BIN)/charmpack" pack --arch $(1) -o $(2) --main ./hooks/tls-issuer charm/issuer
+	@"$(BIN)/charmpack" pack --arch $(1) -o $(2) --main ./hooks/istio-ca charm/istioca
 endef
 RELEASE_ARCHES := amd64,arm64
 
-pack: charmpack ## Write both charms, for amd64 and arm64, into dist/
+pack: charmpack ## Write the charms, for amd64 and arm64, into dist/
 	$(SAY) 'Packing the charms for $(RELEASE_ARCHES)'
-	$(call pack-both,$(RELEASE_ARCHES),dist)
+	$(call pack-charms,$(RELEASE_ARCHES),dist)
 
 publish: ## Pack, then upload and release to Charmhub on CHANNEL
 	@scripts/publish "$$CHANNEL"
@@ -111,7 +112,7 @@ demo-parts: charms
 
 charms: charmpack
 	$(SAY) 'Packing the charms for $(ARCH) (a minute or two, the first time)'
-	$(call pack-both,$(ARCH),.build/charms)
+	$(call pack-charms,$(ARCH),.build/charms)
 	@"$(BIN)/charmpack" pack --arch $(ARCH) -o .build/charms examples/hello
 
 charmpack:

@@ -31,7 +31,7 @@ esac
 `
 
 const makefile = `pack:
-	mkdir -p dist && cd dist && touch gateway-tls_amd64.charm gateway-tls_arm64.charm tls-issuer_amd64.charm tls-issuer_arm64.charm
+	mkdir -p dist && cd dist && for name in gateway-tls tls-issuer istio-ca; do touch $${name}_amd64.charm $${name}_arm64.charm; done
 `
 
 // sandbox is a committed checkout that holds the script, and a PATH on which
@@ -44,11 +44,12 @@ func newSandbox(t *testing.T) sandbox {
 	script, err := os.ReadFile("publish")
 	require.NoError(t, err)
 	for path, text := range map[string]string{
-		s.root + "/scripts/publish":              string(script),
-		s.root + "/Makefile":                     makefile,
-		s.root + "/.gitignore":                   "dist/\n",
-		s.root + "/charm/issuer/charmcraft.yaml": "type: charm\n",
-		s.bin + "/charmcraft":                    standIn,
+		s.root + "/scripts/publish":               string(script),
+		s.root + "/Makefile":                      makefile,
+		s.root + "/.gitignore":                    "dist/\n",
+		s.root + "/charm/issuer/charmcraft.yaml":  "type: charm\n",
+		s.root + "/charm/istioca/charmcraft.yaml": "type: charm\n",
+		s.bin + "/charmcraft":                     standIn,
 	} {
 		require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o755))
 		require.NoError(t, os.WriteFile(path, []byte(text), 0o755))
@@ -89,12 +90,16 @@ func TestPublishUploadsEverythingBeforeReleasing(t *testing.T) {
 		assert.Equal(t, `my checkout: whoami --format json
 my checkout: upload --format json dist/gateway-tls_amd64.charm
 issuer: upload --format json dist/tls-issuer_amd64.charm
+istioca: upload --format json dist/istio-ca_amd64.charm
 my checkout: upload --format json dist/gateway-tls_arm64.charm
 issuer: upload --format json dist/tls-issuer_arm64.charm
+istioca: upload --format json dist/istio-ca_arm64.charm
 my checkout: release gateway-tls --revision=1 --channel=latest/edge
 my checkout: release tls-issuer --revision=2 --channel=latest/edge
-my checkout: release gateway-tls --revision=3 --channel=latest/edge
-my checkout: release tls-issuer --revision=4 --channel=latest/edge
+my checkout: release istio-ca --revision=3 --channel=latest/edge
+my checkout: release gateway-tls --revision=4 --channel=latest/edge
+my checkout: release tls-issuer --revision=5 --channel=latest/edge
+my checkout: release istio-ca --revision=6 --channel=latest/edge
 `, s.calls(t), "channel %q", channel)
 	}
 }

@@ -32,7 +32,7 @@ jobs:
     timeout-minutes: 10
     strategy:
       matrix:
-        module: [gateway-tls, tls-issuer]
+        module: [gateway-tls, tls-issuer, istio-ca]
     defaults:
       run:
         working-directory: terraform/${{ matrix.module }}

@@ -21,10 +21,10 @@ import (
 
 const checkout = "../.."
 
-// shipped returns the project's two charms by the folder that holds each.
+// shipped returns the project's charms by the folder that holds each.
 func shipped(t *testing.T) map[string]*charmfile.Charm {
 	charms := map[string]*charmfile.Charm{}
-	for _, dir := range []string{checkout, checkout + "/charm/issuer"} {
+	for _, dir := range []string{checkout, checkout + "/charm/issuer", checkout + "/charm/istioca"} {
 		charm, err := charmfile.Open(dir)
 		require.NoError(t, err)
 		charms[dir] = charm
@@ -125,6 +125,9 @@ func TestBundleAgreesWithTheMetadata(t *testing.T) {
 	require.NoError(t, yaml.Unmarshal([]byte(readFile(t, os.DirFS(checkout), "examples/bundle.yaml")), &bundle))
 	endpoints := map[string]charmfile.Endpoint{}
 	for _, charm := range shipped(t) {
+		if charm.Meta.Name == "istio-ca" {
+			continue // the bundle is the front door alone
+		}
 		app := bundle.Applications[charm.Meta.Name]
 		assert.Equal(t, "../dist/"+charm.Meta.Name+"_amd64.charm", app.Charm)
 		for name, value := range app.Options {

@@ -27,6 +27,7 @@ const (
 // runnable lists the pages of docs/how-to that TestGuides follows.
 var runnable = []string{
 	"first-site",
+	"mesh-ca",
 }
 
 func TestGuides(t *testing.T) {

@@ -20,8 +20,8 @@
 //	gateway FILE                  write the options for the platform's gateway: Traefik, or Istio on MicroK8s
 //	fetch URL REGEXP [CA]         wait until that gateway's answer matches
 //
-// $MODEL is the model and its namespace; $GATEWAY_TLS, $TLS_ISSUER and $HELLO
-// are the packed charms; $PROVIDER is the certificate provider under test.
+// $MODEL is the model and its namespace; $GATEWAY_TLS, $TLS_ISSUER, $ISTIO_CA and
+// $HELLO are the packed charms; $PROVIDER is the certificate provider under test.
 // The condition [minijuju] marks what real Juju has no command for.
 //
 // Istio Gateways that select the same pods clash across namespaces, so stories

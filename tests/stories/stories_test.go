@@ -59,6 +59,7 @@ func (p *platform) tell(t *testing.T, provider, pattern string) {
 	vars := append([]string{
 		"GATEWAY_TLS=" + charm(t, "gateway-tls"),
 		"TLS_ISSUER=" + charm(t, "tls-issuer"),
+		"ISTIO_CA=" + charm(t, "istio-ca"),
 		"HELLO=" + charm(t, "hello"),
 		"PROVIDER=" + provider,
 	}, p.vars...)

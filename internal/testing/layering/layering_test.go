@@ -80,14 +80,14 @@ func TestImportsRunOneWayFromTheCharmsToTheLibrary(t *testing.T) {
 	t.Parallel()
 	assert.Empty(t, linking(dependencies(t, "./lib/..."), "./charm/", "./hooks/", "./cmd/", "./examples/"))
 
-	charms := dependencies(t, "./charm/gateway", "./charm/issuer")
-	assert.Len(t, linking(charms, "./lib/juju"), 2)
-	assert.Empty(t, linking(charms, "./charm/gateway", "./charm/issuer"), "nor does one charm import the other")
+	charms := dependencies(t, "./charm/gateway", "./charm/issuer", "./charm/istioca")
+	assert.Len(t, linking(charms, "./lib/juju"), 3)
+	assert.Empty(t, linking(charms, "./charm/gateway", "./charm/issuer", "./charm/istioca"), "nor does one charm import another")
 }
 
-func TestNeitherCharmLinksTestCode(t *testing.T) {
+func TestNoCharmLinksTestCode(t *testing.T) {
 	t.Parallel()
 	mains := dependencies(t, "./hooks/...")
-	require.Len(t, mains, 2)
+	require.Len(t, mains, 3)
 	assert.Empty(t, linking(mains, "./lib/jujutest", "./lib/kubetest", "./internal/testing/", "github.com/stretchr/testify"))
 }

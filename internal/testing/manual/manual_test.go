@@ -41,7 +41,7 @@ func table(page, heading string) map[string]string {
 
 func TestOptionsAndActionsAreThoseOfTheYAMLFiles(t *testing.T) {
 	t.Parallel()
-	for page, dir := range map[string]string{"gateway-tls.md": ".", "tls-issuer.md": "charm/issuer"} {
+	for page, dir := range map[string]string{"gateway-tls.md": ".", "tls-issuer.md": "charm/issuer", "istio-ca.md": "charm/istioca"} {
 		var config struct {
 			Options map[string]struct{ Default string }
 		}
@@ -109,6 +109,14 @@ func TestEveryStatusOfTheGatewayIsExplained(t *testing.T) {
 				assert.True(t, strings.Contains(page, strings.Trim(words, " ;:(),")), "docs/operators/status.md lacks %q", format)
 			}
 		}
+	}
+}
+
+func TestEveryStatusOfIstioCAIsExplained(t *testing.T) {
+	t.Parallel()
+	page := read(t, "docs/operators/istio-ca.md")
+	for _, format := range statusFormats(t, "charm/istioca/*.go") {
+		assert.Regexp(t, regexp.MustCompile(`%[sv]`).ReplaceAllString(regexp.QuoteMeta(format), "[A-Z]+"), page)
 	}
 }
 
