@@ -58,6 +58,8 @@ type Client struct {
 	versions map[string]string
 	// seen holds what this hook has read or written; nil for an absent object.
 	seen map[Ref]*Object
+	// documents holds each object's JSON decoded, since one is compared several times.
+	documents map[string]document
 }
 
 // Connect prepares a client. It makes no call yet.
@@ -76,7 +78,7 @@ func Connect(h *juju.Hook, cluster Cluster, options Options) (*Client, error) {
 	options.Timeout = cmp.Or(options.Timeout, defaultTimeout)
 	return &Client{
 		Namespace: namespace, hook: h, options: options, rest: client,
-		versions: map[string]string{}, seen: map[Ref]*Object{},
+		versions: map[string]string{}, seen: map[Ref]*Object{}, documents: map[string]document{},
 	}, nil
 }
 

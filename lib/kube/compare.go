@@ -8,6 +8,18 @@ import (
 // document is a JSON object of a kind that this package does not know.
 type document map[string]any
 
+// document decodes an object. The result is shared, and must not be changed.
+func (c *Client) document(object Object) (document, error) {
+	fields, known := c.documents[string(object.body)]
+	if !known {
+		if err := object.Decode(&fields); err != nil {
+			return nil, err
+		}
+		c.documents[string(object.body)] = fields
+	}
+	return fields, nil
+}
+
 // holds reports whether applying want would leave d as it is. It follows
 // server-side apply: objects merge, named lists merge by name, and any other
 // list is replaced whole.

@@ -37,7 +37,7 @@ func (o Object) Exclusive(path string, claims func(name string) bool) Object {
 
 // surplus returns JSON pointers to what live has and must not have, in an order
 // in which they can be removed.
-func surplus(live, want Object) []string {
+func (c *Client) surplus(live, want Object) []string {
 	var pointers []string
 	for _, key := range slices.Sorted(maps.Keys(live.Annotations)) {
 		_, wanted := want.Annotations[key]
@@ -45,8 +45,12 @@ func surplus(live, want Object) []string {
 			pointers = append(pointers, pointer("metadata", "annotations", key))
 		}
 	}
-	var have, keep document
-	if len(want.exclusive) == 0 || live.Decode(&have) != nil || want.Decode(&keep) != nil {
+	if len(want.exclusive) == 0 {
+		return pointers
+	}
+	have, _ := c.document(live) // what cannot be decoded has no members
+	keep, err := c.document(want)
+	if err != nil {
 		return pointers
 	}
 	for _, field := range want.exclusive {
@@ -97,7 +101,7 @@ func pointer(keys ...string) string {
 // removeSurplus takes out of live, which has just been applied, what other
 // managers have kept there.
 func (c *Client) removeSurplus(ctx context.Context, live, want Object) (Object, error) {
-	pointers := surplus(live, want)
+	pointers := c.surplus(live, want)
 	if len(pointers) == 0 {
 		return live, nil
 	}
@@ -121,7 +125,7 @@ func (c *Client) removeSurplus(ctx context.Context, live, want Object) (Object, 
 	if live, err = c.receive(want.Kind, body); err != nil {
 		return Object{}, err
 	}
-	if left := surplus(live, want); len(left) > 0 {
+	if left := c.surplus(live, want); len(left) > 0 {
 		return Object{}, juju.Blocked("Kubernetes puts %s back into %s; exempt it from the admission rule that does so", left[0], want)
 	}
 	return live, nil

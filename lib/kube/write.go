@@ -74,20 +74,20 @@ func (c *Client) patchFor(ctx context.Context, want Object) (document, error) {
 
 // difference is [Client.patchFor] for a known object. live is nil if it is absent.
 func (c *Client) difference(live *Object, want Object) (document, error) {
-	var fields, liveFields document
-	if err := want.Decode(&fields); err != nil {
+	wanted, err := c.document(want)
+	if err != nil {
 		return nil, err
 	}
-	if fields == nil {
-		fields = document{}
-	}
+	fields := document{}
+	maps.Copy(fields, wanted)
 	maps.DeleteFunc(fields, func(key string, _ any) bool {
 		return key == "apiVersion" || key == "kind" || key == "metadata" || key == "status"
 	})
 	meta := c.stamp(want, fields)
-	if live != nil && live.Decode(&liveFields) == nil && liveFields.holds(fields, want.Kind.NamedLists) &&
-		includes(live.Labels, meta.Labels) && includes(live.Annotations, meta.Annotations) && len(surplus(*live, want)) == 0 {
-		return nil, nil
+	if live != nil && includes(live.Labels, meta.Labels) && includes(live.Annotations, meta.Annotations) {
+		if have, err := c.document(*live); err == nil && have.holds(fields, want.Kind.NamedLists) && len(c.surplus(*live, want)) == 0 {
+			return nil, nil
+		}
 	}
 	meta.Labels = labels.Merge(c.courtesyLabels(), meta.Labels)
 	fields["kind"], fields["metadata"] = want.Kind.Name, meta
