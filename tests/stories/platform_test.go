@@ -28,6 +28,7 @@ type platform struct {
 	patience   time.Duration // for one command
 	workdir    string        // "" for a temporary one
 	vars       []string
+	webApp     *webApp // only in the web application's story
 
 	// gateway returns the real gateway and the options that make gateway-tls use it.
 	gateway func(context.Context, *story) (rig.Site, []string, error)

@@ -40,12 +40,13 @@ func TestTheWebApplicationStory(t *testing.T) {
 	p := &platform{ctx: t.Context(), juju: juju, patience: rig.Patience, sweep: func(context.Context, *story) error { return nil }}
 
 	w := &webApp{listen: tooltest.ReserveAddress(t), databaseAddress: tooltest.ReserveAddress(t)}
+	p.webApp = w
 	loki := httptest.NewServer(http.HandlerFunc(w.receiveLogs))
 	t.Cleanup(loki.Close)
 
 	all := commands()
-	all["visit"], all["forwarded"] = bind(2, w.visit), bind(1, w.forwarded)
-	all["database"], all["notices"] = bind(1, w.setDatabase), bind(1, (*story).notices)
+	all["visit"], all["forwarded"] = bind(2, (*story).visit), bind(1, (*story).forwarded)
+	all["database"], all["notices"] = bind(1, (*story).setDatabase), bind(1, (*story).notices)
 	vars := []string{"WEB_APP=" + charm(t, "web-app"), "LISTEN=" + w.listen, "DATABASE=" + w.databaseAddress, "LOKI=" + loki.URL}
 	testscript.Run(t, testscript.Params{Dir: "testdata/web-app", Cmds: all, Setup: p.setup(vars)})
 }
@@ -60,9 +61,9 @@ type webApp struct {
 	logs strings.Builder
 }
 
-func (w *webApp) visit(_ *story, ctx context.Context, _ *testscript.TestScript, args []string) error {
+func (s *story) visit(ctx context.Context, _ *testscript.TestScript, args []string) error {
 	return awaitMatch(ctx, args[1], func(ctx context.Context) (string, error) {
-		request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+w.listen+args[0], nil)
+		request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+s.platform.webApp.listen+args[0], nil)
 		if err != nil {
 			return "", err
 		}
@@ -83,7 +84,8 @@ func (w *webApp) receiveLogs(_ http.ResponseWriter, r *http.Request) {
 	fmt.Fprintf(&w.logs, "%s %s\n", r.URL.Path, body)
 }
 
-func (w *webApp) forwarded(_ *story, ctx context.Context, _ *testscript.TestScript, args []string) error {
+func (s *story) forwarded(ctx context.Context, _ *testscript.TestScript, args []string) error {
+	w := s.platform.webApp
 	return awaitMatch(ctx, args[0], func(context.Context) (string, error) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
@@ -91,7 +93,8 @@ func (w *webApp) forwarded(_ *story, ctx context.Context, _ *testscript.TestScri
 	})
 }
 
-func (w *webApp) setDatabase(s *story, _ context.Context, _ *testscript.TestScript, args []string) error {
+func (s *story) setDatabase(_ context.Context, _ *testscript.TestScript, args []string) error {
+	w := s.platform.webApp
 	if args[0] == "down" {
 		return w.database.Close()
 	}
