@@ -9,6 +9,8 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/gateway-tls/gateway-tls/charm/issuer/internal/backend"
+	"github.com/gateway-tls/gateway-tls/charm/issuer/internal/localca"
 	"github.com/gateway-tls/gateway-tls/internal/duration"
 	"github.com/gateway-tls/gateway-tls/internal/field"
 	"github.com/gateway-tls/gateway-tls/internal/words"
@@ -41,8 +43,8 @@ func (i *issuer) runAction(ctx context.Context, action *juju.Action) error {
 	if action.Name == "get-ca-certificate" {
 		return i.getCACertificate(ctx, action)
 	}
-	if leads, err := i.hook.IsLeader(ctx); err != nil || !leads {
-		return cmp.Or(err, mistaken("run this on the leader: juju run %s/leader %s", i.hook.Unit.App(), action.Name))
+	if leads, err := i.Hook.IsLeader(ctx); err != nil || !leads {
+		return cmp.Or(err, mistaken("run this on the leader: juju run %s/leader %s", i.Hook.Unit.App(), action.Name))
 	}
 	if err := i.observe(ctx); err != nil {
 		return err
@@ -62,16 +64,10 @@ func (i *issuer) getCACertificate(ctx context.Context, action *juju.Action) erro
 	if len(i.state.Roots) == 0 {
 		return mistaken("there is no CA certificate yet; cert-manager's is known once it has issued a certificate, and otherwise see juju status")
 	}
-	issuing := i.state.Roots[0]
-	for _, root := range i.state.Roots {
-		if root.Issuing {
-			issuing = root
-		}
-	}
 	return action.SetResults(ctx, struct {
 		Certificate string `json:"ca-certificate"`
 		Bundle      string `json:"ca-bundle"`
-	}{pki.EncodeCertificates(issuing.Certificate.Certificate), pki.EncodeCertificates(i.state.Roots.certificates()...)})
+	}{pki.EncodeCertificates(i.state.Roots.Issuing()), pki.EncodeCertificates(i.state.Roots.Certificates()...)})
 }
 
 type listedCertificate struct {
@@ -92,7 +88,7 @@ func (i *issuer) getIssuedCertificates(ctx context.Context, action *juju.Action)
 	if err := action.Params(ctx, &params); err != nil {
 		return err
 	}
-	orders, app := i.inbox.Orders, strings.ToLower(bare(params.Application))
+	orders, app := i.inbox.Orders, strings.ToLower(field.Trim(params.Application))
 	if params.Serial != "" {
 		order, err := i.orderWithSerial(params.Serial)
 		if err != nil {
@@ -113,7 +109,7 @@ func (i *issuer) getIssuedCertificates(ctx context.Context, action *juju.Action)
 			results.Note = fmt.Sprintf("only the first %d are listed; narrow the list with application or serial", maxListed)
 			continue
 		}
-		results.Certificates[serialOf(order.Chain)] = describe(order, params.Serial != "")
+		results.Certificates[backend.Serial(order.Chain)] = describe(order, params.Serial != "")
 	}
 	return action.SetResults(ctx, results)
 }
@@ -139,7 +135,7 @@ func describe(order *tlscerts.Order, inFull bool) listedCertificate {
 
 // orderWithSerial takes a serial number as any tool prints it in hexadecimal.
 func (i *issuer) orderWithSerial(text string) (*tlscerts.Order, error) {
-	digits := strings.NewReplacer("serial=", "", "0x", "", ":", "", " ", "").Replace(strings.ToLower(bare(text)))
+	digits := strings.NewReplacer("serial=", "", "0x", "", ":", "", " ", "").Replace(strings.ToLower(field.Trim(text)))
 	serial, ok := new(big.Int).SetString(digits, 16)
 	if !ok {
 		return nil, mistaken("%s is not a serial number; copy one from get-issued-certificates", field.Quote(text))
@@ -167,7 +163,7 @@ func (i *issuer) revokeCertificate(ctx context.Context, action *juju.Action) err
 	results := struct {
 		Revoked     string `json:"revoked"`
 		Application string `json:"application"`
-	}{serialOf(order.Chain), order.Relation.RemoteApp}
+	}{backend.Serial(order.Chain), order.Relation.RemoteApp}
 	if order.Revoked = true; params.Reissue {
 		order.Answer = tlscerts.Answer{}
 		i.state.forgetCertificate(results.Revoked)
@@ -179,17 +175,17 @@ func (i *issuer) revokeCertificate(ctx context.Context, action *juju.Action) err
 }
 
 func (i *issuer) rotateCA(ctx context.Context, action *juju.Action) error {
-	switch {
-	case i.config.bridged():
+	switch i.config.source {
+	case certManager:
 		return mistaken("the CA is that of cert-manager's %s; rotate it there", i.config.issuer)
-	case i.config.CASecret != "":
+	case importedCA:
 		return mistaken("the CA is imported; put its successor in the secret with juju update-secret")
 	}
 	asked, err := i.readRotation(ctx, action)
 	if err != nil {
 		return err
 	}
-	if err := i.rollOver(ctx, asked); err != nil {
+	if err := i.ownCA().RollOver(ctx, asked); err != nil {
 		return err
 	}
 	if err := i.serve(ctx); err != nil {
@@ -199,10 +195,10 @@ func (i *issuer) rotateCA(ctx context.Context, action *juju.Action) error {
 	return action.SetResults(ctx, struct {
 		Certificate string `json:"ca-certificate"`
 		SignsFrom   string `json:"signs-from"`
-	}{pki.EncodeCertificates(successor.Root.Certificate), words.Time(cmp.Or(successor.From, i.now))})
+	}{pki.EncodeCertificates(successor.Root.Certificate), words.Time(cmp.Or(successor.From, i.Now))})
 }
 
-func (i *issuer) readRotation(ctx context.Context, action *juju.Action) (*rotation, error) {
+func (i *issuer) readRotation(ctx context.Context, action *juju.Action) (*localca.Rotation, error) {
 	var params struct {
 		Delay       string `json:"delay"`
 		DistrustOld bool   `json:"distrust-old"`
@@ -211,8 +207,8 @@ func (i *issuer) readRotation(ctx context.Context, action *juju.Action) (*rotati
 		return nil, err
 	}
 	if params.Delay == "" {
-		delay, err := i.handoverDelay(ctx)
-		return &rotation{delay: delay, distrustOld: params.DistrustOld}, err
+		delay, err := i.notice(ctx)
+		return &localca.Rotation{Delay: delay, DistrustOld: params.DistrustOld}, err
 	}
 	delay, err := duration.Parse(params.Delay)
 	switch {
@@ -221,5 +217,5 @@ func (i *issuer) readRotation(ctx context.Context, action *juju.Action) (*rotati
 	case delay > 0 && params.DistrustOld:
 		return nil, mistaken("distrust-old switches at once; leave out delay")
 	}
-	return &rotation{delay: delay, distrustOld: params.DistrustOld}, nil
+	return &localca.Rotation{Delay: delay, DistrustOld: params.DistrustOld}, nil
 }

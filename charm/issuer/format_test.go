@@ -22,7 +22,7 @@ func FuzzDecodeState(f *testing.F) {
 		if err != nil {
 			return
 		}
-		require.NotContains(t, decoded.Roots.certificates(), (*x509.Certificate)(nil))
+		require.NotContains(t, decoded.Roots.Certificates(), (*x509.Certificate)(nil))
 		encoded, err := json.Marshal(decoded)
 		require.NoError(t, err)
 		_, err = decodeState(string(encoded))
@@ -30,7 +30,7 @@ func FuzzDecodeState(f *testing.F) {
 	})
 }
 
-func TestTicketsKeepTheirStoredForm(t *testing.T) {
+func TestHistoriesKeepTheirStoredForm(t *testing.T) {
 	t.Parallel()
 	const stored = `{"format":1,"bridged":true,"tickets":{` +
 		`"a":{"relation":1,"spent":"uid-1","serial":"ab","renew-at":"2030-01-01T00:00:00Z"},` +

@@ -3,11 +3,11 @@ package issuer
 import (
 	"cmp"
 	"encoding/asn1"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/gateway-tls/gateway-tls/charm/issuer/internal/backend"
 	"github.com/gateway-tls/gateway-tls/internal/field"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
 	"github.com/gateway-tls/gateway-tls/lib/tlscerts"
@@ -28,10 +28,10 @@ var leadingDot = regexp.MustCompile(`(^|[\s\pZ\p{Pi}\p{Pf},;，；、"'\x60\[])\
 // UnmarshalText also takes the spellings of other tools: "*" for any name, and
 // ".example.com" for the names below a domain.
 func (d *domains) UnmarshalText(text []byte) error {
-	if whole := bare(string(text)); whole == "*" || strings.EqualFold(whole, "any") {
+	if whole := field.Trim(string(text)); whole == "*" || strings.EqualFold(whole, "any") {
 		return nil
 	}
-	return d.Names.UnmarshalText([]byte(leadingDot.ReplaceAllString(bare(string(text)), "${1}*.")))
+	return d.Names.UnmarshalText([]byte(leadingDot.ReplaceAllString(field.Trim(string(text)), "${1}*.")))
 }
 
 func (d domains) allowsHost(name string) bool {
@@ -43,13 +43,13 @@ func (d domains) allowsHost(name string) bool {
 // check returns why an order must be refused, or nil.
 func (p policy) check(order *tlscerts.Order) *tlscerts.Denial {
 	if order.CA && !p.AllowCA {
-		return deny(tlscerts.OtherDenial, "CA certificates are not allowed; set allow-ca-requests on the issuer")
+		return backend.Deny(tlscerts.OtherDenial, "CA certificates are not allowed; set allow-ca-requests on the issuer")
 	}
 	if denial := p.checkNames(order); denial != nil {
 		return denial
 	}
 	if err := pki.CheckRequest(order.CSR); err != nil {
-		return deny(tlscerts.OtherDenial, "%v", err)
+		return backend.Deny(tlscerts.OtherDenial, "%v", err)
 	}
 	return nil
 }
@@ -59,7 +59,7 @@ func (p policy) checkNames(order *tlscerts.Order) *tlscerts.Denial {
 		return nil
 	}
 	if pki.HasOtherNames(order.CSR) {
-		return deny(tlscerts.OtherDenial, "only DNS names and IP addresses are allowed while the issuer's allowed-domains is set")
+		return backend.Deny(tlscerts.OtherDenial, "only DNS names and IP addresses are allowed while the issuer's allowed-domains is set")
 	}
 	names := pki.RequestNames(order.CSR)
 	denial := p.checkEach(names)
@@ -69,7 +69,7 @@ func (p policy) checkNames(order *tlscerts.Order) *tlscerts.Denial {
 		}
 		value, ok := attribute.Value.(string)
 		if !ok {
-			return deny(tlscerts.OtherDenial, "the common name's encoding cannot be checked against the issuer's allowed-domains; use UTF-8")
+			return backend.Deny(tlscerts.OtherDenial, "the common name's encoding cannot be checked against the issuer's allowed-domains; use UTF-8")
 		}
 		denial = cmp.Or(denial, p.checkCommonName(value, len(names.DNS()) > 0))
 	}
@@ -84,7 +84,7 @@ func (p policy) checkCommonName(commonName string, hasDNS bool) *tlscerts.Denial
 	}
 	hosts, err := pki.ParseNames(commonName)
 	if err != nil {
-		return deny(tlscerts.DomainNotAllowed, "%s is not in the issuer's allowed-domains", field.Quote(commonName))
+		return backend.Deny(tlscerts.DomainNotAllowed, "%s is not in the issuer's allowed-domains", field.Quote(commonName))
 	}
 	return p.checkEach(hosts)
 }
@@ -92,17 +92,13 @@ func (p policy) checkCommonName(commonName string, hasDNS bool) *tlscerts.Denial
 func (p policy) checkEach(names pki.Names) *tlscerts.Denial {
 	for _, name := range names.DNS() {
 		if !p.Domains.allowsHost(name) {
-			return deny(tlscerts.DomainNotAllowed, "%s is not in the issuer's allowed-domains", field.Quote(name))
+			return backend.Deny(tlscerts.DomainNotAllowed, "%s is not in the issuer's allowed-domains", field.Quote(name))
 		}
 	}
 	for _, ip := range names.IPs() {
 		if !slices.ContainsFunc(p.Domains.IPs(), ip.Equal) {
-			return deny(tlscerts.IPNotAllowed, "%s is not in the issuer's allowed-domains", ip)
+			return backend.Deny(tlscerts.IPNotAllowed, "%s is not in the issuer's allowed-domains", ip)
 		}
 	}
 	return nil
-}
-
-func deny(code tlscerts.DenialCode, format string, args ...any) *tlscerts.Denial {
-	return &tlscerts.Denial{Code: code, Message: fmt.Sprintf(format, args...)}
 }

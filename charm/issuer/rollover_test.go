@@ -259,7 +259,7 @@ func TestABadImportedCABlocksAndMakesNoOther(t *testing.T) {
 	uri, err := w.model.AddSecret("ca", w.secretOf(good.Pair))
 	require.NoError(t, err)
 	w.configure(jujutest.Config{"ca-secret-id": uri})
-	assert.Contains(t, w.status(), "blocked: cannot read ca-secret-id; check that it exists, and run: juju grant-secret")
+	assert.Contains(t, w.status(), "blocked: ca-secret-id: the secret is not granted or does not exist; run: juju grant-secret")
 
 	require.NoError(t, w.model.GrantSecret("ca", w.issuer))
 	w.fire("update-status")

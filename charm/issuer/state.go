@@ -2,12 +2,14 @@ package issuer
 
 import (
 	"context"
-	"crypto/x509"
 	"encoding/json"
 	"slices"
+	"time"
 
+	"github.com/gateway-tls/gateway-tls/charm/issuer/internal/backend"
+	"github.com/gateway-tls/gateway-tls/charm/issuer/internal/localca"
+	"github.com/gateway-tls/gateway-tls/charm/issuer/internal/roots"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
-	"github.com/gateway-tls/gateway-tls/lib/pki"
 )
 
 const (
@@ -18,19 +20,19 @@ const (
 // state is all that the charm remembers, except keys. It lives in the peer
 // application databag, which Juju commits together with what is published.
 type state struct {
-	Format int   `json:"format"`
-	CA     ownCA `json:"ca,omitzero"`
-	Roots  roots `json:"roots,omitempty"`
-	// Bridged is committed before the first CertificateRequest is made, and
-	// cleared after the last is deleted.
-	Bridged bool `json:"bridged,omitempty"`
-	// Tickets are by the name of their CertificateRequest.
-	Tickets map[string]ticket `json:"tickets,omitempty"`
+	Format int           `json:"format"`
+	CA     localca.State `json:"ca,omitzero"`
+	Roots  roots.Set     `json:"roots,omitempty"`
+	// UsesCertManager is committed before the first CertificateRequest is made,
+	// and cleared after the last is deleted.
+	UsesCertManager bool `json:"bridged,omitempty"`
+	// Histories are by the names that the back end gives to requests.
+	Histories map[string]backend.History `json:"tickets,omitempty"`
 }
 
 func (i *issuer) loadState(ctx context.Context) error {
 	var err error
-	if i.peers, err = i.hook.Peers(ctx, peersEndpoint); err != nil {
+	if i.peers, err = i.Hook.Peers(ctx, peersEndpoint); err != nil {
 		return err
 	}
 	if i.peers == nil {
@@ -40,9 +42,14 @@ func (i *issuer) loadState(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	i.state, err = decodeState(bag[stateKey])
-	i.removable = slices.Clone(i.state.CA.Discarded)
-	return err
+	if i.state, err = decodeState(bag[stateKey]); err != nil {
+		return err
+	}
+	if i.state.Histories == nil {
+		i.state.Histories = map[string]backend.History{}
+	}
+	i.stored.roots, i.stored.discarded = i.state.Roots.Certificates(), slices.Clone(i.state.CA.Discarded)
+	return nil
 }
 
 func decodeState(text string) (state, error) {
@@ -56,7 +63,7 @@ func decodeState(text string) (state, error) {
 	var s state
 	switch err := json.Unmarshal([]byte(text), &header); {
 	case err == nil && header.Format > stateFormat:
-		return s, newerFormat("the stored state", header.Format)
+		return s, backend.NewerFormat("the stored state", header.Format)
 	case header.Format != stateFormat || json.Unmarshal([]byte(text), &s) != nil || !s.isWhole():
 		return state{}, juju.Blocked("the stored state is damaged and is left alone; restore or delete the key %q in the peer relation", stateKey)
 	}
@@ -64,21 +71,12 @@ func decodeState(text string) (state, error) {
 }
 
 func (s state) isWhole() bool {
-	for _, root := range s.Roots {
-		if root.Certificate.Certificate == nil {
-			return false
-		}
-	}
-	for _, g := range []*generation{s.CA.Current, s.CA.Next} {
+	for _, g := range []*localca.Generation{s.CA.Current, s.CA.Next} {
 		if g != nil && g.Root.Certificate == nil {
 			return false
 		}
 	}
-	return true
-}
-
-func newerFormat(what string, format int) error {
-	return juju.Blocked("%s has format %d, from a newer release, and is left alone; refresh to that release", what, format)
+	return !slices.Contains(s.Roots.Certificates(), nil)
 }
 
 func (i *issuer) saveState(ctx context.Context) error {
@@ -89,17 +87,12 @@ func (i *issuer) saveState(ctx context.Context) error {
 	return i.peers.SetAppData(ctx, juju.Databag{stateKey: string(encoded)})
 }
 
-// storedCertificate is a certificate that JSON holds as PEM.
-type storedCertificate struct{ *x509.Certificate }
-
-func (c storedCertificate) MarshalText() ([]byte, error) {
-	return []byte(pki.EncodeCertificates(c.Certificate)), nil
-}
-
-func (c *storedCertificate) UnmarshalText(text []byte) error {
-	certs, err := pki.ParseCertificates(string(text))
-	if err == nil {
-		c.Certificate = certs[0]
+// forgetCertificate makes the request that has this certificate need another.
+func (s state) forgetCertificate(serial string) {
+	for name, history := range s.Histories {
+		if history.Serial == serial {
+			history.Serial, history.RenewAt = "", time.Time{}
+			s.Histories[name] = history
+		}
 	}
-	return err
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/x509"
 	"encoding/json"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -80,9 +81,10 @@ func TestALostKeyBlocksUntilTheOperatorRotates(t *testing.T) {
 	w.inHook(func(ctx context.Context, h *juju.Hook) error {
 		return h.RemoveSecret(ctx, juju.SecretLabel("ca-key-1"))
 	})
+	w.fire("update-status")
+	assert.Contains(t, w.status(), "blocked: the CA's key in the secret ca-key-1 is missing", "before any request needs it")
 	app, r := w.requirer("app"), w.request("a.test")
 	app.ask(r)
-	assert.Contains(t, w.status(), "blocked: the CA's key in the secret ca-key-1 is missing")
 	assert.Empty(t, w.keys())
 
 	w.run("rotate-ca", nil)
@@ -177,4 +179,40 @@ func TestCarriesOnFromStoredFormat1(t *testing.T) {
 	w.wait(2 * time.Hour)
 	assert.False(t, before.Top().Equal(app.chain(next).Top()), "the rotation is finished")
 	require.NoError(t, w.handshake(roots, app.chain(next), next.key))
+}
+
+// lostRevision is what Juju 3 answers once it has lost the content of a secret.
+func lostRevision(label string) jujutest.Fault {
+	return jujutest.OnCall(func(_ int, call juju.Call) error {
+		if call.Tool != "secret-get" || !strings.Contains(strings.Join(call.Args, " "), label) {
+			return nil
+		}
+		return &juju.ToolError{Tool: call.Tool, Code: 1, Message: `secret revision "d0ej5hfmp25c77uq5gpg/1" not found`}
+	})
+}
+
+func TestALostRevisionOfTheKeyIsNoticedAndNothingIsRemoved(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, nil)
+	root := w.root()
+	record := w.fire("update-status", lostRevision("ca-key-1"))
+	assert.Contains(t, w.status(), "blocked: the CA's key in the secret ca-key-1 is missing or damaged")
+	assert.Empty(t, record.Writes)
+
+	_, err := w.issuer.Leader().Fire(t.Context(), jujutest.Action("rotate-ca", nil), lostRevision("ca-key-1"))
+	require.NoError(t, err)
+	w.settle(lostRevision("ca-key-1"))
+	assert.False(t, root.Equal(w.root()))
+	assert.Equal(t, []string{"ca-key-2"}, w.keys())
+}
+
+func TestASuccessorWhoseKeyIsLostNeverTakesOver(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, nil)
+	v := w.watch()
+	w.run("rotate-ca", params{"delay": "1h"})
+	_, err := w.controller.RunFor(t.Context(), 2*time.Hour, lostRevision("ca-key-2"))
+	require.NoError(t, err)
+	assert.Equal(t, "3", v.top().Subject.SerialNumber)
+	assert.Equal(t, []string{"ca-key-3"}, w.keys())
 }

@@ -30,7 +30,7 @@ var always pkitest.Validity
 
 func epoch() time.Time { return time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC) }
 
-// world is the charm on Juju 3.4, whose secrets are the smallest. The test
+// world is the charm on Juju 3.4.0, whose secrets are the smallest. The test
 // plays every other application.
 type world struct {
 	testing.TB
@@ -42,6 +42,8 @@ type world struct {
 	admission *admission
 	// afterHook, if set, runs after every hook.
 	afterHook func()
+	// calls counts the charm's tool calls.
+	calls int
 }
 
 func deploy(t testing.TB, units int, config jujutest.Config) *world {
@@ -49,7 +51,10 @@ func deploy(t testing.TB, units int, config jujutest.Config) *world {
 	w := &world{TB: t, cluster: kubetest.New(requestKind())}
 	charm, err := jujutest.NewCharm(os.DirFS("."), issuer.New(w.connect))
 	require.NoError(t, err)
-	w.controller, err = jujutest.NewController(jujutest.Options{JujuVersion: "3.4.3", Start: epoch(), OnHook: func(jujutest.Record) {
+	w.controller, err = jujutest.NewController(jujutest.Options{JujuVersion: "3.4.0", Start: epoch(), OnHook: func(record jujutest.Record) {
+		if strings.HasPrefix(record.Unit, "tls-issuer/") {
+			w.calls += len(record.Calls)
+		}
 		if w.afterHook != nil {
 			w.afterHook()
 		}

@@ -6,8 +6,10 @@ output "app_name" {
 output "provides" {
   description = "Endpoints that the charm provides."
   value = {
-    certificates = "certificates"
-    send_ca_cert = "send-ca-cert"
+    certificates      = "certificates"
+    grafana_dashboard = "grafana-dashboard"
+    metrics_endpoint  = "metrics-endpoint"
+    send_ca_cert      = "send-ca-cert"
   }
 }
 

@@ -1,8 +1,7 @@
-package issuer
+package certmanager
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"crypto/x509"
 	"errors"
 	"fmt"
@@ -10,7 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gateway-tls/gateway-tls/internal/words"
+	"github.com/gateway-tls/gateway-tls/charm/issuer/internal/backend"
+	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
 	"github.com/gateway-tls/gateway-tls/lib/tlscerts"
@@ -19,10 +19,11 @@ import (
 const (
 	relationLabel      = "gateway-tls.github.io/relation"
 	requirerAnnotation = "gateway-tls.github.io/requirer"
+	termsAnnotation    = "gateway-tls.github.io/terms"
 )
 
 func requestKind() kube.Kind {
-	return kube.Kind{Group: certManagerGroup, Versions: []string{"v1"}, Name: "CertificateRequest", Resource: "certificaterequests"}
+	return kube.Kind{Group: Group, Versions: []string{"v1"}, Name: "CertificateRequest", Resource: "certificaterequests"}
 }
 
 // certificateRequest is the part of cert-manager's object that the charm uses.
@@ -34,7 +35,7 @@ type certificateRequest struct {
 
 type requestSpec struct {
 	Request  []byte    `json:"request"`
-	Issuer   issuerRef `json:"issuerRef"`
+	Issuer   IssuerRef `json:"issuerRef"`
 	Duration string    `json:"duration"`
 	IsCA     bool      `json:"isCA,omitempty"`
 	Usages   []string  `json:"usages"`
@@ -53,16 +54,9 @@ type condition struct {
 	Message string `json:"message"`
 }
 
-// requestName is the same in every hook and on every leader, so one order
-// never has two objects. It fits a label, as ACME's derived objects need.
-func requestName(app string, order *tlscerts.Order, issuer issuerRef) string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s %s %s %t %x", app, issuer.Group, issuer, order.CA, order.CSR.Raw))
-	return fmt.Sprintf("%s-%d-%x", strings.TrimRight(app[:min(len(app), 24)], "-"), order.Relation.ID, sum[:10])
-}
-
 // newRequestSpec refuses what cert-manager's webhook would, with a better
 // message and without an API call.
-func newRequestSpec(order *tlscerts.Order, c config) (requestSpec, error) {
+func newRequestSpec(order *tlscerts.Order, c Options) (requestSpec, error) {
 	asked, err := pki.RequestUsages(order.CSR)
 	if err != nil {
 		return requestSpec{}, err
@@ -70,13 +64,13 @@ func newRequestSpec(order *tlscerts.Order, c config) (requestSpec, error) {
 	switch {
 	case asked.CA && !order.CA, asked.Key&x509.KeyUsageCertSign != 0 && !order.CA:
 		return requestSpec{}, errors.New("the request has a CA's extensions but is not marked as a CA request")
-	case order.CA && !c.Domains.IsEmpty():
+	case order.CA && c.Confined:
 		return requestSpec{}, errors.New("cert-manager cannot confine a CA to the issuer's allowed-domains")
 	}
 	usages, err := usageNames(asked, order.CA)
 	return requestSpec{
 		Request:  []byte(pki.EncodeRequest(order.CSR)),
-		Issuer:   c.issuer,
+		Issuer:   c.Issuer,
 		Duration: c.Validity.String(),
 		IsCA:     order.CA,
 		Usages:   usages,
@@ -121,27 +115,6 @@ func usageNames(asked pki.Usages, isCA bool) ([]string, error) {
 	return names, nil
 }
 
-// A phase is how far cert-manager has got with a request.
-type phase int
-
-const (
-	unapproved phase = iota
-	issuerMissing
-	issuerNotReady
-	inProgress
-	issued
-	denied
-	failed
-	invalid
-)
-
-// A verdict is what a CertificateRequest's status amounts to.
-type verdict struct {
-	phase  phase
-	reason string
-	chain  pki.Chain
-}
-
 func (s requestStatus) condition(name string) condition {
 	if i := slices.IndexFunc(s.Conditions, func(c condition) bool { return c.Type == name }); i >= 0 {
 		return s.Conditions[i]
@@ -149,54 +122,44 @@ func (s requestStatus) condition(name string) condition {
 	return condition{}
 }
 
-// text is bounded, because it is stored and published.
-func (c condition) text() string {
-	return fmt.Sprintf("%.300s", cmp.Or(c.Message, c.Reason, "no reason given"))
+func (c condition) text() string { return backend.Quote(cmp.Or(c.Message, c.Reason, "no reason given")) }
+
+// outcome reads a status. Denied comes first: an external issuer may never set
+// Ready on a denied request. Nor need it wait for approval, so that comes last.
+func (s requestStatus) outcome(r *backend.Request, issuer IssuerRef, now time.Time) backend.Outcome {
+	ended := func(result backend.Result, c condition) backend.Outcome {
+		return backend.Outcome{Result: result, Reason: c.text()}
+	}
+	switch ready, denial, invalidity := s.condition("Ready"), s.condition("Denied"), s.condition("InvalidRequest"); {
+	case denial.Status == "True":
+		return ended(backend.Denied, denial)
+	case invalidity.Status == "True":
+		return ended(backend.Invalid, invalidity)
+	case ready.Reason == "Denied":
+		return ended(backend.Denied, ready)
+	case ready.Reason == "Failed":
+		return ended(backend.Failed, ready)
+	case ready.Status == "True" && len(s.Certificate) > 0:
+		chain, err := backend.ParseChain(string(s.Certificate)+"\n"+string(s.CA), r.CSR, now)
+		if err != nil {
+			return backend.Outcome{Result: backend.Failed, Reason: "its certificate is unusable: " + err.Error()}
+		}
+		return backend.Outcome{Result: backend.Issued, Chain: chain}
+	}
+	return backend.Outcome{Status: s.waitingFor(r.Name, issuer)}
 }
 
-// judge reads a status. Denied comes first: an external issuer may never set
-// Ready on a denied request. Nor need it wait for approval, so that comes last.
-func (s requestStatus) judge(csr *x509.CertificateRequest, now time.Time) verdict {
+func (s requestStatus) waitingFor(name string, issuer IssuerRef) juju.Status {
 	ready := s.condition("Ready")
-	switch denial, invalidity := s.condition("Denied"), s.condition("InvalidRequest"); {
-	case denial.Status == "True":
-		return verdict{phase: denied, reason: denial.text()}
-	case invalidity.Status == "True":
-		return verdict{phase: invalid, reason: invalidity.text()}
-	case ready.Reason == "Denied":
-		return verdict{phase: denied, reason: ready.text()}
-	case ready.Reason == "Failed":
-		return verdict{phase: failed, reason: ready.text()}
-	case ready.Status == "True" && len(s.Certificate) > 0:
-		chain, err := s.chain(csr, now)
-		if err != nil {
-			return verdict{phase: failed, reason: "its certificate is unusable: " + err.Error()}
-		}
-		return verdict{phase: issued, chain: chain}
+	switch {
 	case ready.Type == "" && s.condition("Approved").Status != "True":
-		return verdict{phase: unapproved}
+		return juju.Waiting("CertificateRequest %s is not approved yet; approve it with cmctl, or check the approver", name)
 	// cert-manager tells these apart from other pending requests only in words.
 	case strings.HasPrefix(ready.Message, `Referenced "`):
-		return verdict{phase: issuerMissing}
+		return juju.Blocked("cert-manager has no %s; create it, or correct cert-manager-issuer", issuer)
 	case strings.HasPrefix(ready.Message, "Referenced "), strings.HasPrefix(ready.Message, "Missing issuer type"):
-		return verdict{phase: issuerNotReady, reason: ready.text()}
+		return juju.Waiting("cert-manager's %s is not ready: %s", issuer, ready.text())
 	}
-	return verdict{phase: inProgress, reason: cmp.Or(ready, condition{Message: "no controller has taken it up"}).text()}
-}
-
-// chain copes with issuers that return no CA, as ACME does.
-func (s requestStatus) chain(csr *x509.CertificateRequest, now time.Time) (pki.Chain, error) {
-	certs, err := pki.ParseCertificates(string(s.Certificate) + "\n" + string(s.CA))
-	if err != nil {
-		return nil, err
-	}
-	leaf := slices.IndexFunc(certs, func(cert *x509.Certificate) bool { return pki.SameKey(csr.PublicKey, cert.PublicKey) })
-	if leaf < 0 {
-		return nil, errors.New("it is for another key")
-	}
-	chain, err := pki.BuildChain(certs[leaf], certs)
-	if _, notAfter := chain.Validity(); err == nil && !now.Before(notAfter) {
-		return nil, fmt.Errorf("it expired at %s", words.Time(notAfter))
-	}
-	return chain, err
+	reason := cmp.Or(ready, condition{Message: "no controller has taken it up"}).text()
+	return juju.Waiting("waiting for %s to sign CertificateRequest %s: %s", issuer, name, reason)
 }

@@ -189,3 +189,26 @@ func TestTheBackOffOutlastsABriefWithdrawal(t *testing.T) {
 	b.wait(3 * time.Hour)
 	assert.NotContains(t, b.peers().AppData(b.issuer)["state"], "tickets")
 }
+
+func TestARequestThatIsInvalidForItsDurationIsTriedAgainWithAnother(t *testing.T) {
+	t.Parallel()
+	b := newBridged(t, 1)
+	b.reply = func(object certificateRequest) requestStatus {
+		if object.Spec.Duration == "2160h0m0s" {
+			return saying(approved(), condition{"InvalidRequest", "True", "BadConfig", "the duration is too long"})(object)
+		}
+		return b.issuing(object)
+	}
+	r := b.request("a.test")
+	b.app.ask(r)
+	b.wait(day)
+	assert.Contains(t, b.status(), "is invalid: the duration is too long; correct the option at fault")
+
+	b.configure(jujutest.Config{"certificate-validity": "30d"})
+	b.app.chain(r)
+	assert.Len(t, b.created, 2)
+	assert.Regexp(t, "^active", b.status())
+
+	b.configure(jujutest.Config{"certificate-validity": "20d"})
+	assert.Len(t, b.created, 2, "a certificate that is out is left alone")
+}
