@@ -82,7 +82,9 @@ func TestImportsRunOneWayFromTheCharmsToTheLibrary(t *testing.T) {
 
 	charms := dependencies(t, "./charm/gateway", "./charm/issuer", "./charm/istioca")
 	assert.Len(t, linking(charms, "./lib/juju"), 3)
-	assert.Empty(t, linking(charms, "./charm/gateway", "./charm/issuer", "./charm/istioca"), "nor does one charm import another")
+	for name := range charms {
+		assert.Subset(t, []string{name}, linking(charms, name), "nor does one charm import another")
+	}
 }
 
 func TestNoCharmLinksTestCode(t *testing.T) {
