@@ -3,8 +3,11 @@ package gateway
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/certs"
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/model"
 	"github.com/gateway-tls/gateway-tls/internal/words"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
@@ -16,8 +19,12 @@ const (
 	renewAction = "renew-certificate"
 )
 
-func (r *run) renewing() bool {
-	return r.hook.Event.Action != nil && r.hook.Event.Action.Name == renewAction
+// renewal returns what the running action asks to renew, or nil.
+func (r *run) renewal() *tlscerts.Renewal {
+	if action := r.hook.Event.Action; action == nil || action.Name != renewAction {
+		return nil
+	}
+	return &tlscerts.Renewal{Force: true}
 }
 
 // answer gives an action's results. The work was the reconciling before it.
@@ -46,29 +53,30 @@ type certificateReport struct {
 }
 
 func (r *run) showCertificate(ctx context.Context, action *juju.Action) error {
-	if len(r.sources.all) == 0 {
+	certificate := r.certificates.Of("")
+	if len(certificate.Sources) == 0 {
 		return action.Fail(ctx, "there is no certificate; integrate a certificate provider or set tls-secret-id")
 	}
-	shown, serving := r.sources.serving()
+	shown, serving := certificate.Serving()
 	if !serving {
-		shown = r.sources.all[0]
+		shown = certificate.Sources[0]
 	}
-	report := certificateReport{Source: string(shown.origin), LastError: r.problems()}
-	if relation := shown.state.Relation; relation != nil {
+	report := certificateReport{Source: string(shown.Origin), LastError: r.problems()}
+	if relation := shown.State.Relation; relation != nil {
 		report.Source = fmt.Sprintf("%s (%s)", relation.RemoteApp, relation)
 	}
-	if chain := shown.pair.Chain; serving {
+	if chain := shown.Pair.Chain; serving {
 		notBefore, notAfter := chain.Validity()
 		report.Names, report.Issuer = pki.CertificateNames(chain.Leaf()).String(), chain.Leaf().Issuer.String()
 		report.Serial = chain.Leaf().SerialNumber.Text(16)
 		report.NotBefore, report.NotAfter, report.Chain = words.Time(notBefore), words.Time(notAfter), chain.PEM()
 	}
-	if next := shown.state.NextRequest; !next.IsZero() {
+	if next := shown.State.NextRequest; !next.IsZero() {
 		report.NextRenewal = words.Time(next)
 	}
-	for _, source := range r.sources.all {
-		if source.state.Pending != nil {
-			report.PendingRequest += pki.EncodeRequest(source.state.Pending)
+	for _, source := range certificate.Sources {
+		if source.State.Pending != nil {
+			report.PendingRequest += pki.EncodeRequest(source.State.Pending)
 		}
 	}
 	return action.SetResults(ctx, report)
@@ -77,10 +85,9 @@ func (r *run) showCertificate(ctx context.Context, action *juju.Action) error {
 // problems joins what is wrong with the sources, the options and the cluster.
 func (r *run) problems() string {
 	var messages []string
-	seen := map[juju.Status]bool{}
-	for _, status := range append(r.sources.statuses(), r.statuses...) {
-		if status.Level != juju.LevelActive && !seen[status] {
-			messages, seen[status] = append(messages, status.Message), true
+	for _, condition := range append(r.certificates.Conditions(), r.conditions...) {
+		if condition.Level != juju.LevelActive && !slices.Contains(messages, condition.Message) {
+			messages = append(messages, condition.Message)
 		}
 	}
 	return strings.Join(messages, "; ")
@@ -94,9 +101,10 @@ func (r *run) reportRenewal(ctx context.Context, action *juju.Action) error {
 	if !leader {
 		return action.Fail(ctx, "only the leader can renew; run: juju run %s/leader %s", r.hook.Unit.App(), renewAction)
 	}
+	certificate := r.certificates.Of("")
 	var outcomes []string
-	for _, source := range r.sources.all {
-		if outcome := renewalOutcome(source.state); outcome != "" {
+	for _, source := range certificate.Sources {
+		if outcome := renewalOutcome(source.State); outcome != "" {
 			outcomes = append(outcomes, outcome)
 		}
 	}
@@ -107,10 +115,10 @@ func (r *run) reportRenewal(ctx context.Context, action *juju.Action) error {
 		}{strings.Join(outcomes, "; ")})
 	case r.problems() != "":
 		return action.Fail(ctx, "nothing was requested: %s", r.problems())
-	case r.sources.has(userOrigin):
+	case certificate.Has(model.UserSecret):
 		return action.Fail(ctx, "the certificate comes from tls-secret-id; replace it with juju update-secret")
 	}
-	return action.Fail(ctx, "there is no provider to ask; integrate one on %s", certificatesEndpoint)
+	return action.Fail(ctx, "there is no provider to ask; integrate one on %s", certs.Endpoint)
 }
 
 func renewalOutcome(state tlscerts.State) string {

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/inventory"
 	"github.com/gateway-tls/gateway-tls/internal/testing/wiretest"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
@@ -60,7 +61,7 @@ func TestTheFilterAsksWhatIstioPilotsDoes(t *testing.T) {
 	w := newWorld(t, 1, nil)
 	w.requirer("keeper", "ingress-auth").send(wiretest.Load(t, "ingress/sdi-auth-requirer").Databag)
 	var spec envoyFilterSpec
-	var rendered specified[envoyFilterSpec]
+	var rendered inventory.Specified[envoyFilterSpec]
 	require.NoError(t, json.Unmarshal([]byte(w.spec(filterRef)), &spec))
 	require.NoError(t, json.Unmarshal(wiretest.Load(t, "ingress/sdi-auth-requirer").Rendered[0], &rendered))
 
@@ -83,7 +84,7 @@ func TestTheFilterIsOnThePodsSocket(t *testing.T) {
 	put(intstr.FromInt32(18080))
 	w.requirer("keeper", "ingress-auth").send(authRequest())
 	ref := envoyFilterKind.Ref("istio-system", "kubeflow-gateway-tls-authn-filter")
-	assert.Equal(t, []int32{8443, 18080}, w.filteredPorts(ref))
+	assert.Equal(t, []int32{80, 8443, 18080}, w.filteredPorts(ref))
 	assert.Contains(t, w.spec(ref), "keeper.kubeflow.svc")
 	put(intstr.FromString("http2"))
 	assert.NotContains(t, w.spec(ref), "portNumber", "a named port could be any")
@@ -94,7 +95,7 @@ func TestEveryPortIsFilteredAtEveryMoment(t *testing.T) {
 	w := newWorld(t, 1, nil)
 	w.requirer("keeper", "ingress-auth").send(authRequest())
 	w.cluster.AfterWrite = func(kubetest.Request) {
-		var gateway specified[istioGatewaySpec]
+		var gateway inventory.Specified[istioGatewaySpec]
 		require.True(t, w.cluster.Get(istioGatewayRef, &gateway))
 		assert.Subset(t, w.filteredPorts(filterRef), gateway.Spec.ports())
 	}
@@ -116,7 +117,7 @@ func TestWhereTheFilterCannotWorkTheGatewayIsClosed(t *testing.T) {
 		},
 		"is managed by someone else": func(w *world, _ link) {
 			w.cluster.Delete(filterRef)
-			w.cluster.Put(filterRef, withSpec(envoyFilterSpec{}))
+			w.cluster.Put(filterRef, inventory.WithSpec(envoyFilterSpec{}))
 		},
 	} {
 		t.Run(want, func(t *testing.T) {

@@ -1,38 +1,44 @@
 // Package gateway is the gateway-tls charm.
 //
-// Every hook observes Juju and Kubernetes, plans in a pure function of those
-// facts and the time, applies the difference and reports one status. Trouble in
-// one part is reported and treated as "unknown", and the others carry on.
+// Every hook observes Juju and Kubernetes, resolves one configuration, syncs the
+// certificates, plans in a pure function, applies the difference and reports one
+// status. Trouble in one part is reported and treated as "unknown", and the
+// others carry on.
 package gateway
 
 import (
 	"context"
 	"errors"
+	"slices"
 
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/certs"
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/config"
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/inventory"
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/model"
 	"github.com/gateway-tls/gateway-tls/internal/leader"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
 )
 
-// The charm's endpoints.
+// The charm's endpoints, besides [certs.Endpoint].
 const (
-	certificatesEndpoint = "certificates"
-	ingressEndpoint      = "ingress"
-	authEndpoint         = "ingress-auth"
-	infoEndpoint         = "gateway-info"
-	caEndpoint           = "send-ca-cert"
-	peersEndpoint        = "peers"
+	ingressEndpoint = "ingress"
+	authEndpoint    = "ingress-auth"
+	infoEndpoint    = "gateway-info"
+	caEndpoint      = "send-ca-cert"
+	peersEndpoint   = "peers"
 )
 
 // New returns the charm, which reaches Kubernetes through cluster.
 func New(cluster kube.Cluster) juju.Charm {
 	return func(ctx context.Context, h *juju.Hook) error {
 		r := &run{hook: h, cluster: cluster}
-		r.note(r.reconcile(ctx))
+		r.note(r.dispatch(ctx))
 		if h.Event.Action != nil {
 			r.note(r.answer(ctx, h.Event.Action))
 		}
-		h.Report(r.statuses...)
+		h.Report(r.statuses()...)
+		r.log(ctx)
 		return r.failure
 	}
 }
@@ -42,27 +48,48 @@ type run struct {
 	hook    *juju.Hook
 	cluster kube.Cluster
 
-	config  config
-	sources sources
+	// certificates is what the hook has found, for an action to show.
+	certificates certs.Set
 
-	statuses []juju.Status
+	conditions []model.Condition
 	// failure joins the errors that are not statuses, for juju.Run to judge.
 	failure error
 }
 
-func (r *run) report(statuses ...juju.Status) { r.statuses = append(r.statuses, statuses...) }
-
-// note records an error without stopping, and reports whether there was one.
-func (r *run) note(err error) bool {
-	if status, ok := errors.AsType[juju.Status](err); ok {
-		r.report(status)
-	} else {
-		r.failure = errors.Join(r.failure, err)
+func (r *run) report(conditions ...model.Condition) {
+	for _, condition := range conditions {
+		if !slices.Contains(r.conditions, condition) {
+			r.conditions = append(r.conditions, condition)
+		}
 	}
-	return err != nil
 }
 
-func (r *run) reconcile(ctx context.Context) error {
+// note records errors without stopping.
+func (r *run) note(errs ...error) {
+	statuses, failure := juju.SplitStatuses(errs...)
+	r.report(model.CallFailed.WithEach(statuses)...)
+	r.failure = errors.Join(r.failure, failure)
+}
+
+func (r *run) statuses() []juju.Status {
+	statuses := make([]juju.Status, len(r.conditions))
+	for i, condition := range r.conditions {
+		statuses[i] = condition.Status
+	}
+	return statuses
+}
+
+// log records what is amiss. The status shows only the most severe level.
+func (r *run) log(ctx context.Context) {
+	for _, condition := range r.conditions {
+		if condition.Level == juju.LevelBlocked || condition.Level == juju.LevelWaiting {
+			r.hook.Log.DebugContext(ctx, condition.Message, "reason", condition.Reason)
+		}
+	}
+}
+
+// dispatch does this unit's part: only a leader that has started touches Kubernetes.
+func (r *run) dispatch(ctx context.Context) error {
 	leaving, err := r.hook.Leaving(ctx)
 	if err != nil {
 		return err
@@ -70,18 +97,18 @@ func (r *run) reconcile(ctx context.Context) error {
 	if leaving {
 		return r.leave(ctx)
 	}
-	var given options
-	if err := r.hook.Config(ctx, &given); err != nil {
+	var options config.Options
+	if err := r.hook.Config(ctx, &options); err != nil {
 		return err
 	}
-	r.config = given.parse()
+	given := options.Parse()
 
 	leads, err := r.hook.IsLeader(ctx)
 	if err != nil {
 		return err
 	}
 	if !leads {
-		return r.standBy(ctx, juju.Active("standing by; the leader manages the gateway"))
+		return r.standBy(ctx, given, model.StandingBy.Active("standing by; the leader manages the gateway"))
 	}
 	r.note(leader.Announce(ctx, r.hook, peersEndpoint))
 	started, err := r.hook.Started(ctx)
@@ -89,10 +116,10 @@ func (r *run) reconcile(ctx context.Context) error {
 		return err
 	}
 	if !started {
-		return r.standBy(ctx, juju.Waiting("waiting for the unit to start"))
+		return r.standBy(ctx, given, model.StandingBy.Waiting("waiting for the unit to start"))
 	}
-	r.note(r.lead(ctx))
-	r.hook.ReportApp(r.statuses...)
+	r.note(r.reconcile(ctx, given))
+	r.hook.ReportApp(r.statuses()...)
 	if r.failure != nil {
 		r.hook.ReportApp(juju.Waiting("%v; will try again", r.failure))
 	}
@@ -100,17 +127,17 @@ func (r *run) reconcile(ctx context.Context) error {
 }
 
 // standBy is the part of a unit that leaves Kubernetes alone. It still repeats
-// the requests and passes on the CA.
-func (r *run) standBy(ctx context.Context, status juju.Status) error {
-	r.report(status)
-	r.sources = r.observeSources(ctx, r.config.asBefore(), nil)
-	return r.publishCA(ctx)
+// the requests and passes on the CAs.
+func (r *run) standBy(ctx context.Context, given config.Given, condition model.Condition) error {
+	r.report(condition)
+	given.AsBefore = true
+	return r.syncCertificates(ctx, certs.Syncer{Hook: r.hook, Config: given.Config})
 }
 
-// leave deletes the charm's objects when the last unit goes. The certificate
-// stays in Juju, so a later unit restores them.
+// leave deletes the charm's objects when the last unit goes. The certificates
+// stay in Juju, so a later unit restores them.
 func (r *run) leave(ctx context.Context) error {
-	r.report(juju.Maintenance("leaving"))
+	r.report(model.StandingBy.With(juju.Maintenance("leaving")))
 	if r.hook.Event.Kind != juju.Remove {
 		return nil
 	}
@@ -118,18 +145,20 @@ func (r *run) leave(ctx context.Context) error {
 	if err != nil || goal.PlannedUnits() > 0 {
 		return err
 	}
-	var given options
-	r.note(r.hook.Config(ctx, &given)) // the objects can be found without it
-	r.config = given.parse()
-	client, err := kube.Connect(r.hook, r.cluster, kube.Options{Timeout: r.config.timeout, AnyUnit: true})
+	var options config.Options
+	r.note(r.hook.Config(ctx, &options)) // the objects can be found without it
+	given := options.Parse()
+	client, err := kube.Connect(r.hook, r.cluster, kube.Options{Timeout: given.Timeout, AnyUnit: true})
 	if err != nil {
 		return err
 	}
-	live, err := observeCluster(ctx, client, r.config)
+	layout := given.Layout.In(client.Namespace)
+	layout.Kind = config.Unknown // so that every kind is listed
+	inv, err := inventory.Read(ctx, client, kinds(), layout)
 	if err == nil {
-		err = deleteAll(ctx, client, live.owned)
+		err = errors.Join(inv.Apply(ctx, model.Gateway{Closed: true}, inventory.Manifest{}, nil, r.hook.Now()).Errors...)
 	}
-	if err != nil {
+	if err != nil || len(inv.Items()) > 0 {
 		r.hook.Log.WarnContext(ctx, "Kubernetes objects are left behind; delete them by label", "labels", client.Selector(), "error", err)
 	}
 	return err

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/inventory"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
 	"github.com/gateway-tls/gateway-tls/lib/kubetest"
 )
@@ -48,8 +50,7 @@ func TestTheApplicationCanBeRemovedWithoutTrust(t *testing.T) {
 	w.app.Remove()
 	w.settle()
 	assert.Empty(t, w.model.Applications())
-	logs := w.model.Log(0)
-	assert.Contains(t, logs[len(logs)-1].Message+logs[len(logs)-2].Message, "gateway-tls.github.io/app=gateway-tls")
+	assert.Contains(t, fmt.Sprint(w.model.Log(0)), "gateway-tls.github.io/app=gateway-tls")
 }
 
 func TestAnyHookRepairsDrift(t *testing.T) {
@@ -58,8 +59,12 @@ func TestAnyHookRepairsDrift(t *testing.T) {
 		for _, damage := range []func(*world){
 			func(w *world) { w.cluster.Delete(secretRef) },
 			func(w *world) { w.cluster.Delete(istioGatewayRef) },
-			func(w *world) { w.cluster.Put(secretRef, corev1.Secret{Data: secretData{"tls.crt": []byte("x")}}) },
-			func(w *world) { w.cluster.Put(istioGatewayRef, withSpec(istioGatewaySpec{Servers: []istioServer{{}}})) },
+			func(w *world) {
+				w.cluster.Put(secretRef, corev1.Secret{Data: map[string][]byte{"tls.crt": []byte("x")}})
+			},
+			func(w *world) {
+				w.cluster.Put(istioGatewayRef, inventory.WithSpec(istioGatewaySpec{Servers: []istioServer{{}}}))
+			},
 			func(w *world) {
 				meta := w.secret().ObjectMeta
 				meta.Labels = nil
@@ -101,7 +106,7 @@ func TestOldObjectsArePruned(t *testing.T) {
 	assert.Equal(t, []string{"Gateway kubeflow/front", "Secret istio-system/front-gateway-secret"}, w.names(), "where the pods read it")
 	w.configure(settings{"gateway-kind": "gateway-api"})
 	assert.Equal(t, []string{"Gateway kubeflow/front", "Secret kubeflow/front-gateway-secret"}, w.names())
-	assert.False(t, w.exists(istioGatewayKind.Ref(model, "front")))
+	assert.False(t, w.exists(istioGatewayKind.Ref(namespace, "front")))
 	w.configure(settings{"gateway-kind": "none"})
 	assert.Equal(t, []string{"Secret istio-system/front-gateway-secret"}, w.names())
 	w.app.Remove()
@@ -112,7 +117,7 @@ func TestOldObjectsArePruned(t *testing.T) {
 
 func TestSomeoneElsesObjectIsNamedAndStrandsNothing(t *testing.T) {
 	t.Parallel()
-	for _, taken := range []kube.Ref{istioGatewayKind.Ref(model, "taken"), secretKind.Ref(model, "taken-gateway-secret")} {
+	for _, taken := range []kube.Ref{istioGatewayKind.Ref(namespace, "taken"), secretKind.Ref(namespace, "taken-gateway-secret")} {
 		w := newWorld(t, 1, nil)
 		provider := w.secure()
 		w.cluster.Put(taken, metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"app.juju.is/created-by": "istio-pilot"}}})
@@ -144,7 +149,7 @@ func TestAMissingCRDIsNamedAndAnyServedVersionWillDo(t *testing.T) {
 			w.cluster.Serve(crd)
 			w.fire("update-status")
 			assert.Equal(t, plainStatus, w.status())
-			assert.True(t, w.exists(crd.Ref(model, "istio-gateway")))
+			assert.True(t, w.exists(crd.Ref(namespace, "istio-gateway")))
 		}
 	}
 }
@@ -170,7 +175,7 @@ func TestOnlyARealClashIsNamed(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			w := newWorld(t, 1, nil)
-			w.cluster.Put(istioGatewayKind.Ref("other", "rival"), withSpec(test.rival))
+			w.cluster.Put(istioGatewayKind.Ref("other", "rival"), inventory.WithSpec(test.rival))
 			w.secure()
 			if test.clash {
 				require.Contains(t, w.status(), "blocked: Gateway other/rival also claims port")

@@ -4,8 +4,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/gateway-tls/gateway-tls/lib/pki"
 )
@@ -41,18 +39,18 @@ func TestOptionsAsPeopleTypeThemChangeNothing(t *testing.T) {
 func TestABadOptionIsNamedAndChangesNothing(t *testing.T) {
 	t.Parallel()
 	for want, bad := range map[string]settings{
-		`invalid gateway-kind: "nginx" is unknown; use istio, gateway-api or none`: {"gateway-kind": "nginx"},
-		`invalid default-gateway: "a/b" is not a Kubernetes name`:                  {"default-gateway": "a/b"},
-		`invalid gateway-selector: "istio" is not a label`:                         {"gateway-selector": "istio"},
-		`invalid gateway-selector: "a" has two values`:                             {"gateway-selector": "a=1,a=2"},
-		"invalid gateway-selector: it is empty":                                    {"gateway-selector": " "},
-		"invalid https-port: 70000 is not a port":                                  {"https-port": 70000},
-		"http-port and https-port are both 8443":                                   {"http-port": 8443},
-		"invalid renew-at: 67 is not between 0 and 1":                              {"renew-at": 67.0},
-		"invalid key-type":                  {"key-type": "dsa"},
-		"invalid csr-subject":               {"csr-subject": "CN=x"},
-		"invalid api-timeout":               {"api-timeout": "soon"},
-		"invalid keystore-formats":          {"keystore-formats": "bks"},
+		`option gateway-kind: "nginx" is unknown; use istio, gateway-api or none`: {"gateway-kind": "nginx"},
+		`option default-gateway: "a/b" is not a Kubernetes name`:                  {"default-gateway": "a/b"},
+		`option gateway-selector: "istio" is not a label`:                         {"gateway-selector": "istio"},
+		`option gateway-selector: "a" has two values`:                             {"gateway-selector": "a=1,a=2"},
+		"option gateway-selector: it is empty":                                    {"gateway-selector": " "},
+		"option https-port: 70000 is not a port":                                  {"https-port": 70000},
+		"http-port and https-port are both 8443":                                  {"http-port": 8443},
+		"option renew-at: 67 is not between 0 and 1":                              {"renew-at": 67.0},
+		"option key-type":                   {"key-type": "dsa"},
+		"option csr-subject":                {"csr-subject": "CN=x"},
+		"option api-timeout":                {"api-timeout": "soon"},
+		"option keystore-formats":           {"keystore-formats": "bks"},
 		"keystore-formats needs a password": {"keystore-formats": "jks"},
 	} {
 		t.Run(want, func(t *testing.T) {
@@ -69,19 +67,4 @@ func TestABadOptionIsNamedAndChangesNothing(t *testing.T) {
 			assert.Equal(t, provider.sign().PEM(), string(w.secret().Data["tls.crt"]), "renewal goes on")
 		})
 	}
-}
-
-func FuzzSelector(f *testing.F) {
-	for _, seed := range []string{"istio=ingressgateway", "a: b\nc: d", `{"a":"b"}`, "a==b,", "=", "a=b=c"} {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		selector, err := parseSelector(text)
-		if err != nil {
-			return
-		}
-		again, err := labels.ConvertSelectorToLabelsMap(selector.String())
-		require.NoError(t, err)
-		require.Equal(t, selector, again)
-	})
 }

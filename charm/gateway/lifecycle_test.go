@@ -40,7 +40,7 @@ func TestTheIstioGatewayFollowsTheCertificate(t *testing.T) {
 		"port": {"name": "https", "number": 8443, "protocol": "HTTPS"},
 		"tls": {"mode": "SIMPLE", "credentialName": "istio-gateway-gateway-secret"}}]}`, w.spec(istioGatewayRef))
 	assert.JSONEq(t, `{"gateways": ["kubeflow/istio-gateway-redirect"], "hosts": ["*"],
-		"http": [{"redirect": {"scheme": "https", "port": 443, "redirectCode": 302}}]}`, w.spec(virtualServiceKind.Ref(model, "istio-gateway-redirect")))
+		"http": [{"redirect": {"scheme": "https", "port": 443, "redirectCode": 302}}]}`, w.spec(virtualServiceKind.Ref(namespace, "istio-gateway-redirect")))
 
 	provider.remove()
 	assert.Equal(t, []string{
@@ -123,7 +123,7 @@ func TestNoFaultOfTheProviderTouchesTheCluster(t *testing.T) {
 		"blocked: .*expired at 2030-04-01":    func(l link) { l.w.jump(91 * day) },
 		"blocked: ca denied the request: no":  func(l link) { l.w.jump(61 * day); l.send(providertest.Denial(l.newest(), "no")) },
 		"blocked: ca gave an unusable answer": func(l link) { l.send(juju.Databag{"certificates": "{"}) },
-		"blocked: invalid csr-domain-name":    func(l link) { l.w.configure(settings{"csr-domain-name": "a..b", "default-gateway": "other"}) },
+		"blocked: option csr-domain-name":     func(l link) { l.w.configure(settings{"csr-domain-name": "a..b", "default-gateway": "other"}) },
 		"blocked: ca revoked the certificate": func(l link) {
 			l.send(juju.Databag{"certificates": strings.Replace(l.AppData(l.other)["certificates"], "{", `{"revoked":true,`, 1)})
 		},

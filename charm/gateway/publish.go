@@ -2,57 +2,101 @@ package gateway
 
 import (
 	"context"
-	"crypto/x509"
 	"slices"
+	"time"
 
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/config"
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/inventory"
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/model"
 	"github.com/gateway-tls/gateway-tls/lib/certtransfer"
 	"github.com/gateway-tls/gateway-tls/lib/gatewayinfo"
 	"github.com/gateway-tls/gateway-tls/lib/ingress"
+	"github.com/gateway-tls/gateway-tls/lib/juju"
 )
 
-// publishCA sends the CA of every source, so that clients already trust a
-// standby certificate when it takes over.
-func (r *run) publishCA(ctx context.Context) error {
-	if r.sources.uncertain {
+// addressPatience is how long the charm polls for a new Gateway's address.
+// After that update-status looks often enough.
+const addressPatience = time.Hour
+
+func (r *run) publishAuthorities(ctx context.Context) error {
+	authorities, complete := r.certificates.Authorities()
+	if !complete {
 		return nil
-	}
-	var authorities []*x509.Certificate
-	for _, source := range r.sources.all {
-		if ca := authority(source.pair.Chain); ca != nil && !slices.ContainsFunc(authorities, ca.Equal) {
-			authorities = append(authorities, ca)
-		}
 	}
 	return certtransfer.Provider{Endpoint: caEndpoint}.Publish(ctx, r.hook, authorities)
 }
 
-// publishGateway tells the ingress and gateway-info relations what has been
-// applied. It reports whether any is still waiting for an address.
-func (r *run) publishGateway(ctx context.Context, f facts, p plan, applied outcome) (untold bool, err error) {
-	l := f.entrance.layout
-	served, _ := f.sources.serving()
-	url := f.entrance.url(r.config.request.Names, served.pair.Chain)
-	provider := ingress.Provider{Endpoint: ingressEndpoint}
-	for _, request := range f.routes {
-		routed := p.listeners.open() && applied.routed[relationOrigin(request.Relation)]
-		switch {
-		case !routed:
-			r.note(provider.Withdraw(ctx, r.hook, request))
-		case url == "":
-			untold = untold || request.Route.Form.IsTraefik()
-			r.note(provider.Withdraw(ctx, r.hook, request))
-		default:
-			r.note(provider.Publish(ctx, r.hook, request, url))
+// reportOutcome names the application whose route the cluster refused.
+func (r *run) reportOutcome(g model.Gateway, outcome inventory.Outcome) {
+	r.note(outcome.Errors...)
+	for _, route := range g.Routes {
+		statuses, failure := juju.SplitStatuses(outcome.Refused[route.Origin()])
+		r.note(failure)
+		for _, status := range statuses {
+			condition := model.NoRoute(route.Relation, status.Message)
+			condition.Level = status.Level
+			r.report(condition)
 		}
 	}
+	r.report(outcome.Conditions...)
+}
 
+// publish tells the relations what is being served. While the Gateways are not
+// as planned, what they were last told stands, unless nothing is served at all.
+func (r *run) publish(ctx context.Context, v view, g model.Gateway, outcome inventory.Outcome) error {
+	gateways := v.inventory.Items().In(inventory.Gateway)
+	serving := slices.ContainsFunc(gateways, func(gateway inventory.Item) bool { return gateway.InEffect })
+	if v.client.Outage() != nil || g.Layout.Kind == config.Unknown || serving && !outcome.GatewaysReady {
+		return nil
+	}
+	open := g.Open() && serving
+	urlsPending := r.publishURLs(ctx, v, g, outcome, open)
+	infoPending, err := r.publishInfo(ctx, g, open)
+
+	certificate := r.certificates.Of("")
+	_, certified := certificate.Serving()
+	switch nameless := g.Sites.Names.IsEmpty() && g.Platform.Addresses.IsEmpty() && certificate.Related(); {
+	case nameless && !certified:
+		r.report(model.NoAddress.Waiting("%s has no address to certify yet; wait for one, or set csr-domain-name", g.Platform.AddressFrom))
+	case nameless || urlsPending || infoPending:
+		r.report(model.NoAddress.Active("%s has no address", g.Platform.AddressFrom))
+	default:
+		return err
+	}
+	if len(gateways) == 0 || gateways[0].CreationTimestamp.IsZero() || r.hook.Now().Sub(gateways[0].CreationTimestamp.Time) < addressPatience {
+		v.client.Poll()
+	}
+	return err
+}
+
+// publishURLs reports whether any application is still waiting for an address.
+func (r *run) publishURLs(ctx context.Context, v view, g model.Gateway, outcome inventory.Outcome, open bool) (pending bool) {
+	provider, url := ingress.Provider{Endpoint: ingressEndpoint}, g.URL()
+	for _, request := range v.Requests.Routes {
+		origin := model.OriginOf(request.Relation)
+		refusals, _ := juju.SplitStatuses(outcome.Refused[origin])
+		switch routed := open && outcome.Routed[origin]; {
+		case open && len(refusals) > 0 && refusals[0].Level == juju.LevelWaiting:
+			// Any earlier route stands, and the write is tried again soon.
+		case routed && url != "":
+			r.note(provider.Publish(ctx, r.hook, request, url))
+		default:
+			pending = pending || routed && request.Route.Form.IsTraefik()
+			r.note(provider.Withdraw(ctx, r.hook, request))
+		}
+	}
+	return pending
+}
+
+// publishInfo reports whether any application is still waiting for an address.
+func (r *run) publishInfo(ctx context.Context, g model.Gateway, open bool) (pending bool, err error) {
 	var info gatewayinfo.Gateway
-	if l.Kind != kindNone {
-		info = gatewayinfo.Gateway{Name: l.Name, Namespace: l.Namespace, Up: p.listeners.open() && !f.entrance.addresses.IsEmpty()}
+	if l := g.Layout; l.Kind != config.None {
+		info = gatewayinfo.Gateway{Name: l.Name, Namespace: l.Namespace, Up: open && !g.Platform.Addresses.IsEmpty()}
 	}
 	relations, err := r.hook.Relations(ctx, infoEndpoint)
 	if err != nil {
-		return untold, err
+		return false, err
 	}
-	untold = untold || len(relations) > 0 && l.Kind != kindNone && p.listeners.open() && !info.Up
-	return untold, gatewayinfo.Provider{Endpoint: infoEndpoint}.Publish(ctx, r.hook, info)
+	return len(relations) > 0 && open && !info.Up, gatewayinfo.Provider{Endpoint: infoEndpoint}.Publish(ctx, r.hook, info)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/inventory"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
@@ -45,7 +46,7 @@ func TestALayoutThatTheClusterRefusesChangesNothing(t *testing.T) {
 		w.secure()
 		w.requirer("keeper", "ingress-auth").send(authRequest())
 		w.refuse(func(ref kube.Ref) bool {
-			return ref.Namespace == "other" || ref == virtualServiceKind.Ref(model, "other-redirect")
+			return ref.Namespace == "other" || ref == virtualServiceKind.Ref(namespace, "other-redirect")
 		})
 		w.writes()
 		w.configure(change)
@@ -58,7 +59,7 @@ func TestALayoutThatTheClusterRefusesChangesNothing(t *testing.T) {
 func TestRequireTLSHoldsWhenAWriteIsRefused(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, 1, nil)
-	w.cluster.Put(virtualServiceKind.Ref(model, "istio-gateway-redirect"), withSpec(virtualServiceSpec{}))
+	w.cluster.Put(virtualServiceKind.Ref(namespace, "istio-gateway-redirect"), struct{}{})
 	w.configure(settings{"require-tls": true})
 	assert.Contains(t, w.status(), "is managed by someone else")
 	assert.False(t, w.exists(istioGatewayRef))
@@ -146,7 +147,7 @@ func TestABadOptionDoesNotKeepAWithdrawnGatewayDown(t *testing.T) {
 	w.writes()
 	keeper.send(authRequest())
 	assert.Empty(t, w.writes())
-	assert.Equal(t, `blocked: invalid gateway-kind: "nginx" is unknown; use istio, gateway-api or none`, w.status())
+	assert.Equal(t, `blocked: option gateway-kind: "nginx" is unknown; use istio, gateway-api or none; correct it with juju config`, w.status())
 }
 
 func TestTheStatusSaysWhenNothingMayBeServing(t *testing.T) {
@@ -179,11 +180,11 @@ func TestAnotherGatewayOnTheHTTPPortIsNamedWhenItMatters(t *testing.T) {
 		w.fire("update-status")
 		return w.status()
 	}
-	assert.Contains(t, put(istioGatewayKind.Ref("other", "rival"), withSpec(rival)), "active")
-	route := virtualServiceSpec{Gateways: []string{"rival"}, HTTP: []istioHTTPRoute{{Route: []istioBackend{{}}}}}
-	assert.Contains(t, put(virtualServiceKind.Ref("other", "leak"), withSpec(route)), "blocked: VirtualService other/leak serves plain text on port 8080")
+	assert.Contains(t, put(istioGatewayKind.Ref("other", "rival"), inventory.WithSpec(rival)), "active")
+	route := json.RawMessage(`{"gateways": ["rival"], "http": [{"route": [{}]}]}`)
+	assert.Contains(t, put(virtualServiceKind.Ref("other", "leak"), inventory.WithSpec(route)), "blocked: VirtualService other/leak serves plain text on port 8080")
 	rival.Servers[0].TLS = &istioTLS{HTTPSRedirect: true}
-	assert.Contains(t, put(istioGatewayKind.Ref("other", "rival"), withSpec(rival)), "Gateway other/rival also claims port 8080")
+	assert.Contains(t, put(istioGatewayKind.Ref("other", "rival"), inventory.WithSpec(rival)), "Gateway other/rival also claims port 8080")
 }
 
 func TestPollingForAnAddressEnds(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/inventory"
 	"github.com/gateway-tls/gateway-tls/internal/testing/pkitest"
 	"github.com/gateway-tls/gateway-tls/internal/testing/providertest"
 	"github.com/gateway-tls/gateway-tls/internal/testing/wiretest"
@@ -36,11 +37,11 @@ func TestOurVirtualServiceRoutesAsIstioPilotsDoes(t *testing.T) {
 	t.Parallel()
 	for capture, service := range map[string]string{"ingress/sdi-requirer-v1": "jupyter-ui", "ingress/sdi-requirer-v2": "minio"} {
 		recorded := wiretest.Load(t, capture)
-		var rendered specified[json.RawMessage]
+		var rendered inventory.Specified[json.RawMessage]
 		require.NoError(t, json.Unmarshal(recorded.Rendered[0], &rendered))
 		w := newWorld(t, 1, nil)
 		app := w.requirer("app", "ingress").send(recorded.Databag)
-		assert.JSONEq(t, string(rendered.Spec), w.spec(app.routeRef(virtualServiceKind, model, "gateway-tls-"+service)))
+		assert.JSONEq(t, string(rendered.Spec), w.spec(app.routeRef(virtualServiceKind, namespace, "gateway-tls-"+service)))
 	}
 }
 
@@ -50,7 +51,7 @@ func TestAStrippedPrefixMatchesWholeSegments(t *testing.T) {
 	assert.JSONEq(t, `{"gateways": ["kubeflow/istio-gateway"], "hosts": ["*"], "http": [{
 		"match": [{"uri": {"exact": "/shop-web"}}, {"uri": {"prefix": "/shop-web/"}}], "rewrite": {"uri": "/"},
 		"route": [{"destination": {"host": "web.shop.svc.cluster.local", "port": {"number": 8080}}}]}]}`,
-		w.spec(w.route("web").routeRef(virtualServiceKind, model, "gateway-tls-web")))
+		w.spec(w.route("web").routeRef(virtualServiceKind, namespace, "gateway-tls-web")))
 }
 
 func TestTheURLAndListenerFollowTLS(t *testing.T) {
@@ -90,7 +91,7 @@ func TestTheURLWaitsForAnAddress(t *testing.T) {
 	w.putService(serviceRef, corev1.LoadBalancerIngress{IP: "2001:db8::1"})
 	w.jump(time.Minute)
 	assert.JSONEq(t, `{"url": "http://[2001:db8::1]/shop-web"}`, web.received()["ingress"])
-	assert.Equal(t, juju.Databag{"gateway_name": "istio-gateway", "gateway_namespace": model, "gateway_up": "true"}, info.received())
+	assert.Equal(t, juju.Databag{"gateway_name": "istio-gateway", "gateway_namespace": namespace, "gateway_up": "true"}, info.received())
 }
 
 func TestOneBadRelationStallsNoOther(t *testing.T) {
@@ -168,7 +169,7 @@ func TestSomeoneElsesRouteCannotDefeatRequireTLS(t *testing.T) {
 	w := newWorld(t, 1, settings{"gateway-kind": "gateway-api", "require-tls": true})
 	w.secure()
 	put := func(parent string) {
-		w.cluster.Put(httpRouteKind.Ref(model, "mine"), withSpec(json.RawMessage(`{"parentRefs": [`+parent+`], "rules": [{"backendRefs": [{"name": "x"}]}]}`)))
+		w.cluster.Put(httpRouteKind.Ref(namespace, "mine"), inventory.WithSpec(json.RawMessage(`{"parentRefs": [`+parent+`], "rules": [{"backendRefs": [{"name": "x"}]}]}`)))
 		w.fire("update-status")
 	}
 	put(`{"name": "istio-gateway"}`)

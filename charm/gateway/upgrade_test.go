@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/certs"
 	"github.com/gateway-tls/gateway-tls/internal/testing/providertest"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
@@ -43,9 +44,21 @@ func restore(t *testing.T) (jujutest.State, *kubetest.Server) {
 	return stored.Juju, cluster
 }
 
-func TestARefreshPicksUpFormatOneWithoutAWrite(t *testing.T) {
+// writtenIn returns the objects that have been written, once for each write.
+func writtenIn(cluster *kubetest.Server) (refs []kube.Ref) {
+	for _, request := range cluster.Requests() {
+		if request.IsWrite() {
+			refs = append(refs, request.Ref)
+		}
+	}
+	return refs
+}
+
+func TestARefreshPicksUpFormatOneAndOnlyAnnotatesTheFilter(t *testing.T) {
 	t.Parallel()
 	state, cluster := restore(t)
+	w := &world{T: t, cluster: cluster}
+	objects := w.objects()
 	for _, hook := range []string{"upgrade-charm", "config-changed", "start", "update-status"} {
 		out, err := loadCharm(t, cluster).Run(t.Context(), state, jujutest.Hook(hook))
 		require.NoError(t, err)
@@ -53,15 +66,14 @@ func TestARefreshPicksUpFormatOneWithoutAWrite(t *testing.T) {
 		assert.Equal(t, "blocked: ca gave a certificate that expired at 2029-12-31T00:00:00Z; asking again at 2030-03-03T00:15:00Z; check the provider and its CA", out.Status.String())
 		state = out.State
 	}
-	for _, request := range cluster.Requests() {
-		assert.False(t, request.IsWrite(), request.Ref)
-	}
+	assert.Equal(t, []kube.Ref{filterRef}, writtenIn(cluster))
+	assert.Equal(t, objects, w.objects())
 
-	before := providertest.RequestsIn(t, state.Relation(certificatesEndpoint).UnitData)
+	before := providertest.RequestsIn(t, state.Relation(certs.Endpoint).UnitData)
 	state.Now = state.Now.Add(10 * time.Minute)
 	out, err := loadCharm(t, cluster).Run(t.Context(), state, jujutest.Hook("update-status"))
 	require.NoError(t, err)
-	after := providertest.RequestsIn(t, out.Relation(certificatesEndpoint).UnitData)
+	after := providertest.RequestsIn(t, out.Relation(certs.Endpoint).UnitData)
 	assert.Equal(t, before[0], after[0], "the key being served stays")
 	assert.NotEqual(t, before[1], after[1], "the back-off ends when it was to")
 }
@@ -81,8 +93,6 @@ func TestSecretsFromANewerReleaseBlockAndAreLeftAlone(t *testing.T) {
 		for _, write := range out.Record.Writes {
 			assert.Equal(t, "alarm-0", write.Target)
 		}
-		for _, request := range cluster.Requests() {
-			assert.False(t, request.IsWrite(), request.Ref)
-		}
+		assert.Equal(t, []kube.Ref{filterRef}, writtenIn(cluster), "only to annotate it")
 	}
 }

@@ -55,7 +55,8 @@ func TestAPastedPairGivesTheSameSecret(t *testing.T) {
 		assert.Empty(t, w.writes())
 	}
 
-	w.updateSecret("tls-secret-id", jujutest.SecretContent{"tls-crt": chain[:1].PEM(), "tls-key": pkitest.KeyPEM(t, key)})
+	w = newWorld(t, 1, nil)
+	w.useSecret("tls-secret-id", jujutest.SecretContent{"tls-crt": chain[:1].PEM(), "tls-key": pkitest.KeyPEM(t, key)})
 	assert.Contains(t, w.status(), "active", "a publicly signed certificate needs no CA")
 	assert.NotContains(t, w.secret().Data, "ca.crt")
 }

@@ -15,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/inventory"
 	"github.com/gateway-tls/gateway-tls/internal/testing/pkitest"
 	"github.com/gateway-tls/gateway-tls/internal/testing/providertest"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
@@ -25,8 +26,8 @@ import (
 )
 
 const (
-	day   = 24 * time.Hour
-	model = "kubeflow"
+	day       = 24 * time.Hour
+	namespace = "kubeflow"
 
 	plainStatus = "active: serving plain HTTP; for HTTPS integrate a certificate provider or set tls-secret-id"
 )
@@ -34,11 +35,11 @@ const (
 type settings = jujutest.Config
 
 var (
-	secretRef       = secretKind.Ref(model, "istio-gateway-gateway-secret")
-	istioGatewayRef = istioGatewayKind.Ref(model, "istio-gateway")
-	apiGatewayRef   = apiGatewayKind.Ref(model, "istio-gateway")
-	serviceRef      = serviceKind.Ref(model, "istio-ingressgateway-workload")
-	filterRef       = envoyFilterKind.Ref(model, "gateway-tls-authn-filter")
+	secretRef       = secretKind.Ref(namespace, "istio-gateway-gateway-secret")
+	istioGatewayRef = istioGatewayKind.Ref(namespace, "istio-gateway")
+	apiGatewayRef   = apiGatewayKind.Ref(namespace, "istio-gateway")
+	serviceRef      = serviceKind.Ref(namespace, "istio-ingressgateway-workload")
+	filterRef       = envoyFilterKind.Ref(namespace, "gateway-tls-authn-filter")
 )
 
 func epoch() time.Time { return time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC) }
@@ -66,7 +67,7 @@ func newWorld(t *testing.T, units int, config settings) *world {
 	w.controller, err = jujutest.NewController(jujutest.Options{Start: epoch()})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, w.controller.Close()) })
-	w.model, err = w.controller.AddModel(model, jujutest.ModelConfig{UpdateStatusInterval: 1000 * day})
+	w.model, err = w.controller.AddModel(namespace, jujutest.ModelConfig{UpdateStatusInterval: 1000 * day})
 	require.NoError(t, err)
 	all := settings{"key-type": "ecdsa-p256", "csr-domain-name": "shop.example"}
 	maps.Copy(all, config)
@@ -194,7 +195,7 @@ func (w *world) exists(ref kube.Ref) bool { return w.cluster.Get(ref, nil) }
 // spec returns an object's spec as JSON.
 func (w *world) spec(ref kube.Ref) string {
 	w.Helper()
-	var object specified[json.RawMessage]
+	var object inventory.Specified[json.RawMessage]
 	require.True(w, w.cluster.Get(ref, &object), "there is no %s; %s", ref, w.status())
 	return string(object.Spec)
 }

@@ -26,6 +26,7 @@ metadata:
     gateway-tls.github.io/app: gateway-tls
     gateway-tls.github.io/model: kubeflow
   annotations:
+    envoyfilter.istio.io/referenced-services: keeper.kubeflow.svc.cluster.local
     gateway-tls.github.io/format: "1"
     gateway-tls.github.io/source: ingress-auth:4
 spec:

@@ -1,4 +1,4 @@
-package gateway
+package istio
 
 import (
 	"fmt"
@@ -6,6 +6,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/config"
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/inventory"
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/service"
 	"github.com/gateway-tls/gateway-tls/lib/ingressauth"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
 )
@@ -65,22 +68,22 @@ type (
 	}
 )
 
-// authFilter makes the gateway's proxies ask service about every request that
+// authFilter makes the gateway's proxies ask auth about every request that
 // arrives on one of the sockets.
-func authFilter(app string, l layout, service ingressauth.Service, sockets []int32) kube.Object {
-	host := serviceHost(service.Name, l.Namespace)
+func authFilter(app string, l config.Layout, auth ingressauth.Service, sockets []int32) kube.Object {
+	host := serviceHost(auth.Name, l.Namespace)
 	authz := extAuthz{
 		Type:                "type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthz",
 		TransportAPIVersion: "V3",
-		AllowedHeaders:      matchHeaders(service.RequestHeaders),
+		AllowedHeaders:      matchHeaders(auth.RequestHeaders),
 	}
-	authz.HTTPService.ServerURI.URI = fmt.Sprintf("http://%s:%d", host, service.Port)
-	authz.HTTPService.ServerURI.Cluster = fmt.Sprintf("outbound|%d||%s", service.Port, host)
+	authz.HTTPService.ServerURI.URI = fmt.Sprintf("http://%s:%d", host, auth.Port)
+	authz.HTTPService.ServerURI.Cluster = fmt.Sprintf("outbound|%d||%s", auth.Port, host)
 	authz.HTTPService.ServerURI.Timeout = "10s"
-	authz.HTTPService.AuthorizationResponse.AllowedUpstreamHeaders = matchHeaders(service.ResponseHeaders)
+	authz.HTTPService.AuthorizationResponse.AllowedUpstreamHeaders = matchHeaders(auth.ResponseHeaders)
 
-	if sockets = slices.Compact(slices.Sorted(slices.Values(sockets))); slices.Contains(sockets, anyPort) {
-		sockets = []int32{anyPort} // a patch without a port matches every listener
+	if sockets = slices.Compact(slices.Sorted(slices.Values(sockets))); slices.Contains(sockets, service.AnyPort) {
+		sockets = []int32{service.AnyPort} // a patch without a port matches every listener
 	}
 	var spec envoyFilterSpec
 	spec.WorkloadSelector.Labels = l.Selector
@@ -94,26 +97,29 @@ func authFilter(app string, l layout, service ingressauth.Service, sockets []int
 		patch.Patch.Value.Name, patch.Patch.Value.TypedConfig = "envoy.filters.http.ext_authz", authz
 		spec.ConfigPatches = append(spec.ConfigPatches, patch)
 	}
-	return envoyFilterKind.New(l.PodNamespace, l.objectName(l.PodNamespace, app, "authn-filter"), withSpec(spec))
+	filter := envoyFilterKind.New(l.PodNamespace, l.ObjectName(l.PodNamespace, app, "authn-filter"), inventory.WithSpec(spec))
+	// An istiod that sends a gateway only the clusters of its routes would drop the service's.
+	filter.Annotations["envoyfilter.istio.io/referenced-services"] = host
+	return filter.Exclusive("spec.workloadSelector.labels", nil)
 }
 
 // parseAuthFilter undoes authFilter. It gives zero values for a filter that is
 // absent or damaged.
-func parseAuthFilter(filter kube.Object) (service ingressauth.Service, selector map[string]string, sockets []int32) {
-	spec := specOf[envoyFilterSpec](filter)
+func parseAuthFilter(filter kube.Object) (auth ingressauth.Service, selector map[string]string, sockets []int32) {
+	spec := inventory.SpecOf[envoyFilterSpec](filter)
 	for _, patch := range spec.ConfigPatches {
 		authz := patch.Patch.Value.TypedConfig
 		cluster := strings.Split(authz.HTTPService.ServerURI.Cluster, "|")
 		if len(cluster) != 4 {
 			continue
 		}
-		service.Name, _, _ = strings.Cut(cluster[3], ".")
-		service.Port, _ = strconv.Atoi(cluster[1])
-		service.RequestHeaders = authz.AllowedHeaders.names()
-		service.ResponseHeaders = authz.HTTPService.AuthorizationResponse.AllowedUpstreamHeaders.names()
+		auth.Name, _, _ = strings.Cut(cluster[3], ".")
+		auth.Port, _ = strconv.Atoi(cluster[1])
+		auth.RequestHeaders = authz.AllowedHeaders.names()
+		auth.ResponseHeaders = authz.HTTPService.AuthorizationResponse.AllowedUpstreamHeaders.names()
 		sockets = append(sockets, patch.Match.Listener.PortNumber)
 	}
-	return service, spec.WorkloadSelector.Labels, sockets
+	return auth, spec.WorkloadSelector.Labels, sockets
 }
 
 // matchHeaders gives nil for no names, since Envoy rejects an empty list.

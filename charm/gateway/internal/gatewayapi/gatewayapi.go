@@ -1,0 +1,164 @@
+// Package gatewayapi renders the model as the objects of the Gateway API, and
+// reads back how they stand. It knows what each class of gateway can enforce.
+package gatewayapi
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/juju/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/config"
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/inventory"
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/model"
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/service"
+	"github.com/gateway-tls/gateway-tls/lib/kube"
+)
+
+const httpPort, httpsPort = 80, 443
+
+const istioController gatewayv1.GatewayController = "istio.io/gateway-controller"
+
+// Renderer holds what one hook has read of a Gateway API gateway.
+type Renderer struct {
+	layout    config.Layout
+	inventory *inventory.Inventory
+	// controller is that of the GatewayClass. classless is whether the class does not exist.
+	controller gatewayv1.GatewayController
+	classless  bool
+	// hasInfrastructure is whether the Gateway's CRD has spec.infrastructure.
+	hasInfrastructure bool
+	// plainTextRoutes are other owners' routes that would defeat require-tls.
+	plainTextRoutes []kube.Object
+}
+
+// Observe reads what the renderer needs for the layout in f.
+func Observe(ctx context.Context, client *kube.Client, inv *inventory.Inventory, f model.Facts) (*Renderer, error) {
+	l := f.Config.Layout
+	l.HTTPPort, l.HTTPSPort = cmp.Or(l.HTTPPort, httpPort), cmp.Or(l.HTTPSPort, httpsPort)
+	r := &Renderer{layout: l, inventory: inv}
+	err := r.readClass(ctx, client)
+	if err == nil && r.controller == istioController {
+		err = r.findInfrastructure(ctx, client)
+	}
+	if err == nil && l.RequireTLS {
+		err = r.findPlainTextRoutes(ctx, client)
+	}
+	return r, err
+}
+
+func (r *Renderer) readClass(ctx context.Context, client *kube.Client) error {
+	class, err := client.Get(ctx, classKind, "", r.layout.Class)
+	r.controller, r.classless = inventory.SpecOf[gatewayv1.GatewayClassSpec](class).ControllerName, errors.Is(err, errors.NotFound)
+	if r.controller == "" && r.layout.Class == "istio" {
+		r.controller = istioController // istiod makes that class when it starts
+	}
+	if r.classless || errors.Is(err, kube.ErrNotServed) {
+		return nil
+	}
+	return err
+}
+
+// findInfrastructure allows for the standard CRDs before v1.2, which refuse the field.
+func (r *Renderer) findInfrastructure(ctx context.Context, client *kube.Client) error {
+	if r.live().Spec.Infrastructure != nil {
+		r.hasInfrastructure = true
+		return nil
+	}
+	crd, err := client.Get(ctx, crdKind, "", gatewayKind.Resource+"."+group)
+	version := crd.Annotations[group+"/bundle-version"]
+	r.hasInfrastructure = !slices.ContainsFunc([]string{"v0.", "v1.0.", "v1.1."}, func(old string) bool { return strings.HasPrefix(version, old) })
+	if errors.Is(err, errors.NotFound) || errors.Is(err, kube.ErrNotServed) {
+		return nil
+	}
+	return err
+}
+
+// findPlainTextRoutes finds other people's routes that would outrank the
+// redirect. The listener that redirects must admit the Gateway's own namespace.
+func (r *Renderer) findPlainTextRoutes(ctx context.Context, client *kube.Client) error {
+	for _, kind := range []kube.Kind{httpRouteKind, grpcRouteKind} {
+		routes, err := client.ListAll(ctx, kind, r.layout.Namespace)
+		if err != nil && !errors.Is(err, kube.ErrNotServed) {
+			return err
+		}
+		for _, route := range routes {
+			if spec := inventory.SpecOf[routeSpec](route); spec.hasBackends() && r.onHTTP(route.Namespace, spec) && !client.Owns(route) {
+				r.plainTextRoutes = append(r.plainTextRoutes, route)
+			}
+		}
+	}
+	return nil
+}
+
+// onHTTP reports whether a route in a namespace asks for the Gateway's HTTP listener.
+func (r *Renderer) onHTTP(namespace string, spec routeSpec) bool {
+	l := r.layout
+	return slices.ContainsFunc(spec.ParentRefs, func(parent gatewayv1.ParentReference) bool {
+		return string(parent.Name) == l.Name && string(*cmp.Or(parent.Namespace, new(gatewayv1.Namespace(namespace)))) == l.Namespace &&
+			mayUseHTTP(parent) && (parent.Port == nil || *parent.Port == l.HTTPPort)
+	})
+}
+
+func (r *Renderer) ref() kube.Ref { return gatewayKind.Ref(r.layout.Namespace, r.layout.Name) }
+
+// live returns the Gateway as this hook last saw it, or an empty one.
+func (r *Renderer) live() (gateway gatewayv1.Gateway) {
+	if item, ok := r.inventory.Items().Find(r.ref()); ok {
+		_ = item.Decode(&gateway) // a status that cannot be read says nothing
+	}
+	return gateway
+}
+
+// Platform says what the gateway's controller offers.
+func (r *Renderer) Platform() model.Platform {
+	l := r.layout
+	p := model.Platform{
+		HTTP: model.Port{Number: l.HTTPPort, Public: l.HTTPPort}, HTTPS: model.Port{Number: l.HTTPSPort, Public: l.HTTPSPort},
+		AddressFrom: r.ref().String(), CannotAuthenticate: model.CannotAuthenticate(l.Kind),
+	}
+	for _, address := range r.live().Status.Addresses {
+		if address.Type == nil || *address.Type == gatewayv1.IPAddressType || *address.Type == gatewayv1.HostnameAddressType {
+			p.Addresses = service.AddAddress(p.Addresses, address.Value)
+		}
+	}
+	return p
+}
+
+// Conditions gives the reasons to think that clients are not served as planned.
+func (r *Renderer) Conditions(g model.Gateway, now time.Time) (conditions []model.Condition) {
+	if r.httpShut(g) {
+		for _, route := range r.plainTextRoutes {
+			conditions = append(conditions, model.PlainTextRoute.Blocked("HTTP is closed because %s would serve plain text despite require-tls; give it sectionName: https", route))
+		}
+	}
+	if r.classless { // its Gateway gets no status at all
+		conditions = append(conditions, model.NotProgrammed.Active(
+			"GatewayClass %s not found: nothing serves the Gateway until you install its controller or correct gateway-class", r.layout.Class))
+	}
+	gateway := r.live()
+	for _, c := range gateway.Status.Conditions {
+		// Controllers complain in passing while they catch up with a change.
+		if c.Status != metav1.ConditionFalse || c.ObservedGeneration != gateway.Generation || now.Sub(c.LastTransitionTime.Time) < time.Minute {
+			continue
+		}
+		switch why := cmp.Or(c.Message, c.Reason); gatewayv1.GatewayConditionType(c.Type) {
+		case gatewayv1.GatewayConditionAccepted:
+			conditions = append(conditions, model.NotProgrammed.Blocked("its controller does not accept %s: %.300s; check gateway-class and the ports", r.ref(), why))
+		case gatewayv1.GatewayConditionProgrammed: // as where there is no load balancer, though a node port works
+			conditions = append(conditions, model.NotProgrammed.Active("%s is not programmed: %.300s", r.ref(), why))
+		}
+	}
+	return conditions
+}
+
+// httpShut reports whether HTTP cannot even redirect, because someone else's
+// route would be served there too.
+func (r *Renderer) httpShut(g model.Gateway) bool {
+	return g.Default.HTTP == model.HTTPRedirect && len(r.plainTextRoutes) > 0
+}

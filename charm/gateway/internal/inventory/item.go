@@ -1,0 +1,162 @@
+package inventory
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/config"
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/model"
+	"github.com/gateway-tls/gateway-tls/lib/ingressauth"
+	"github.com/gateway-tls/gateway-tls/lib/kube"
+)
+
+// Role is what one of the charm's objects is for.
+type Role int
+
+// The roles, in the order in which their objects are written.
+const (
+	// Filter is an object without which a Gateway must admit no route.
+	Filter Role = iota
+	// Certificate is the Secret with a host's key and chain.
+	Certificate
+	// Support is any other object that a Gateway or a route refers to.
+	Support
+	Gateway
+	// Redirect is a route that sends HTTP to HTTPS.
+	Redirect
+	// Route is a route to a related application.
+	Route
+)
+
+// Kind is a kind of object that a renderer makes.
+type Kind struct {
+	kube.Kind
+	// For is the kind of gateway that has such objects.
+	For   config.Kind
+	Scope Scope
+	// Describe says what an object does.
+	Describe func(kube.Object) Traits
+	// Disable returns a form of an object that has no effect, to be written if it
+	// cannot be deleted. It is nil for a kind whose objects are never in effect.
+	Disable func(kube.Object) kube.Object
+}
+
+// Scope says which objects of a kind must be listed.
+type Scope int
+
+// The scopes.
+const (
+	// InModel objects are in the model's namespace, and Anywhere ones in any.
+	InModel Scope = iota
+	Anywhere
+	// Contested is for a kind whose objects compete with other owners'.
+	Contested
+)
+
+// Traits is what an object does, in no vendor's words.
+type Traits struct {
+	Role Role
+	// InEffect is whether a Gateway admits routes to applications, a route is
+	// attached, or a Secret holds a key.
+	InEffect bool
+	// PlainText is whether it carries applications' requests over HTTP.
+	PlainText bool
+	// Secrets names those that a Gateway refers to.
+	Secrets []string
+	// Prefix is a route's.
+	Prefix string
+	// Auth is the service that a filter asks.
+	Auth ingressauth.Service
+}
+
+// Item is one of the charm's objects.
+type Item struct {
+	kube.Object
+	Traits
+}
+
+// Annotations on the charm's objects.
+const (
+	// sourceAnnotation holds a [model.Origin].
+	sourceAnnotation = "gateway-tls.github.io/source"
+	// layoutAnnotation holds a Gateway's [config.Layout].
+	layoutAnnotation = "gateway-tls.github.io/layout"
+	// sitesAnnotation holds a Gateway's [config.Sites], unless the default
+	// certificate implies them.
+	sitesAnnotation = "gateway-tls.github.io/sites"
+)
+
+// Origin returns what the object is there for.
+func (i Item) Origin() model.Origin { return model.Origin(i.Annotations[sourceAnnotation]) }
+
+// From marks an object with what it is there for.
+func From(origin model.Origin, object kube.Object) kube.Object {
+	if origin != "" {
+		object.Annotations[sourceAnnotation] = string(origin)
+	}
+	return object
+}
+
+// Record notes on a Gateway what it was made from. A Secret records no options,
+// so that none makes its watchers restart.
+func Record(g model.Gateway, gateway kube.Object) kube.Object {
+	gateway.Annotations[layoutAnnotation] = g.Layout.String()
+	if sites := g.Sites.String(); sites != config.SitesOf(g.Certificates.Of("").Chain).String() {
+		gateway.Annotations[sitesAnnotation] = sites
+	}
+	return From(g.Default.Source, gateway)
+}
+
+func (i Item) layout() (recorded config.Layout, ok bool) {
+	err := json.Unmarshal([]byte(i.Annotations[layoutAnnotation]), &recorded)
+	return recorded, err == nil && recorded.Name != ""
+}
+
+// refersTo reports whether the item is a Gateway that needs a Secret.
+func (i Item) refersTo(secret Item) bool {
+	recorded, ok := i.layout()
+	return secret.Kind.Name == secretKind.Name && slices.Contains(i.Secrets, secret.Name) && (!ok || recorded.PodNamespace == secret.Namespace)
+}
+
+// Items is a list of the charm's objects.
+type Items []Item
+
+// Where returns those for which keep is true.
+func (all Items) Where(keep func(Item) bool) Items {
+	return slices.DeleteFunc(slices.Clone(all), func(item Item) bool { return !keep(item) })
+}
+
+// In returns those with one of some roles, in the order of the roles.
+func (all Items) In(roles ...Role) (found Items) {
+	for _, role := range roles {
+		found = append(found, all.Where(func(item Item) bool { return item.Role == role })...)
+	}
+	return found
+}
+
+// Find returns the one with a name.
+func (all Items) Find(ref kube.Ref) (Item, bool) {
+	for _, item := range all {
+		if item.Ref() == ref {
+			return item, true
+		}
+	}
+	return Item{}, false
+}
+
+// Specified is an object that consists of a spec.
+type Specified[T any] struct {
+	Spec T `json:"spec"`
+}
+
+// WithSpec returns the content of an object that consists of a spec.
+func WithSpec[T any](spec T) Specified[T] { return Specified[T]{spec} }
+
+// SpecOf gives the zero spec for an object that is absent or of another shape.
+func SpecOf[T any](object kube.Object) T {
+	var decoded Specified[T]
+	if object.Decode(&decoded) != nil {
+		return *new(T)
+	}
+	return decoded.Spec
+}

@@ -1,0 +1,114 @@
+package istio
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/juju/errors"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/config"
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/inventory"
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/model"
+	"github.com/gateway-tls/gateway-tls/lib/kube"
+)
+
+// conflict names someone else's Gateway that takes a port from one of our
+// servers, or gives nil. Istio keeps the older Gateway's server and drops the
+// other without a word, except that a redirect always wins.
+func (r *Renderer) conflict(ours server) *model.Condition {
+	holder, held := r.holder(ours)
+	for _, other := range r.neighbours {
+		older := held && holder.CreationTimestamp.Before(&other.CreationTimestamp)
+		if slices.ContainsFunc(specOf(other).Servers, func(theirs server) bool {
+			return r.sameSocket(ours.Port.Number, theirs.Port.Number) && ours.clashesWith(theirs) && (!older || theirs.redirects())
+		}) {
+			return new(model.PortConflict.Blocked("%s also claims port %d on the same pods, and Istio serves only one; remove its server or change %s-port",
+				other, ours.Port.Number, strings.ToLower(ours.Port.Protocol)))
+		}
+	}
+	return nil
+}
+
+// taken is [Renderer.conflict] for a port that none of our Gateways has yet.
+func (r *Renderer) taken(ours server) *model.Condition {
+	if _, held := r.holder(ours); held {
+		return nil
+	}
+	return r.conflict(ours)
+}
+
+// holder returns the Gateway of ours that has a server's port on the same pods.
+func (r *Renderer) holder(ours server) (inventory.Item, bool) {
+	for _, gateway := range r.inventory.Items().In(inventory.Gateway) {
+		if r.layout.Selector.String() == labels.Set(specOf(gateway.Object).Selector).String() && r.usesPort(gateway.Object, ours.Port.Number) {
+			return gateway, true
+		}
+	}
+	return inventory.Item{}, false
+}
+
+func (r *Renderer) usesPort(gateway kube.Object, number int32) bool {
+	return slices.ContainsFunc(specOf(gateway).ports(), func(other int32) bool { return r.sameSocket(other, number) })
+}
+
+func (s server) redirects() bool { return s.TLS != nil && s.TLS.HTTPSRedirect }
+
+// samePods is true where one selector certainly includes the other's pods.
+func samePods(a, b labels.Set) bool {
+	return a.AsSelectorPreValidated().Matches(b) || b.AsSelectorPreValidated().Matches(a)
+}
+
+// clashesWith follows Istio's merging of servers: plain HTTP ones share a port,
+// TLS ones share it only for different hosts, and no others do.
+func (s server) clashesWith(other server) bool {
+	if other.Bind != "" {
+		return false
+	}
+	protocol := strings.ToUpper(other.Port.Protocol)
+	anyHost := slices.ContainsFunc(other.Hosts, func(host string) bool { return host == "*" || strings.HasSuffix(host, "/*") })
+	if s.TLS == nil {
+		takesOver := anyHost && other.redirects()
+		return takesOver || !slices.Contains([]string{"HTTP", "HTTP2", "GRPC", "GRPC-WEB"}, protocol)
+	}
+	return anyHost || protocol != "HTTPS" && protocol != "TLS"
+}
+
+// findPlainTextRoutes finds other people's routes that defeat require-tls, since
+// Istio merges the routes of all the Gateways on one port.
+func (r *Renderer) findPlainTextRoutes(ctx context.Context, client *kube.Client) error {
+	plain := []string{r.layout.Namespace + "/" + r.layout.Name + config.RedirectSuffix}
+	for _, other := range r.neighbours {
+		if r.usesPort(other, r.layout.HTTPPort) {
+			plain = append(plain, other.Namespace+"/"+other.Name)
+		}
+	}
+	routes, err := client.ListAll(ctx, virtualServiceKind, "")
+	if errors.Is(err, kube.ErrNotServed) {
+		return nil
+	}
+	for _, route := range routes {
+		spec := inventory.SpecOf[virtualServiceSpec](route)
+		attached := slices.ContainsFunc(spec.Gateways, func(name string) bool { return slices.Contains(plain, qualify(name, route.Namespace)) })
+		if attached && slices.ContainsFunc(spec.HTTP, httpRoute.hasBackends) && !client.Owns(route) {
+			r.plainTextRoutes = append(r.plainTextRoutes, route)
+		}
+	}
+	return err
+}
+
+// qualify returns "namespace/name" for each way that a VirtualService may name a
+// Gateway: "name", "./name", "namespace/name" and "name.namespace.svc.cluster.local".
+func qualify(gateway, namespace string) string {
+	if local, ok := strings.CutPrefix(gateway, "./"); ok {
+		return namespace + "/" + local
+	}
+	switch parts := strings.Split(gateway, "."); {
+	case strings.Contains(gateway, "/"):
+		return gateway
+	case len(parts) > 1:
+		return parts[1] + "/" + parts[0]
+	}
+	return namespace + "/" + gateway
+}

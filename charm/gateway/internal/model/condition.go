@@ -1,0 +1,70 @@
+package model
+
+import "github.com/gateway-tls/gateway-tls/lib/juju"
+
+// A Condition is one thing to tell the operator. The status and the log are
+// made from a hook's conditions.
+type Condition struct {
+	Reason Reason
+	juju.Status
+}
+
+// Reason classifies a [Condition], for code and logs.
+type Reason string
+
+// The reasons.
+const (
+	Serving          Reason = "Serving"
+	StandingBy       Reason = "StandingBy"
+	InvalidOption    Reason = "InvalidOption"
+	CertificateState Reason = "CertificateState"
+	NoCertificate    Reason = "NoCertificate"
+	NoAddress        Reason = "NoAddress"
+	// Closed means that no request is let through, because a security demand
+	// cannot be met.
+	Closed        Reason = "Closed"
+	Authenticated Reason = "Authenticated"
+	RouteRefused  Reason = "RouteRefused"
+	BackendTLS    Reason = "BackendTLS"
+	// PortConflict means that someone else's Gateway claims one of our ports.
+	PortConflict Reason = "PortConflict"
+	// PlainTextRoute means that someone else's route goes against require-tls.
+	PlainTextRoute Reason = "PlainTextRoute"
+	// NotProgrammed means that no proxy may be serving the charm's objects.
+	NotProgrammed Reason = "NotProgrammed"
+	// Terminating means that a finalizer keeps a deleted object in the cluster.
+	Terminating Reason = "Terminating"
+	// Mutated means that the cluster stored something other than it was sent.
+	Mutated Reason = "Mutated"
+	// Exposed means that an object which must go could be neither deleted nor disabled.
+	Exposed Reason = "Exposed"
+	// CallFailed means that Juju or Kubernetes failed or refused a call.
+	CallFailed Reason = "CallFailed"
+)
+
+// Active returns a condition that needs no action.
+func (r Reason) Active(format string, args ...any) Condition {
+	return r.With(juju.Active(format, args...))
+}
+
+// Waiting returns a condition that ends by itself.
+func (r Reason) Waiting(format string, args ...any) Condition {
+	return r.With(juju.Waiting(format, args...))
+}
+
+// Blocked returns a condition that the operator must end.
+func (r Reason) Blocked(format string, args ...any) Condition {
+	return r.With(juju.Blocked(format, args...))
+}
+
+// With gives a status this reason.
+func (r Reason) With(status juju.Status) Condition { return Condition{r, status} }
+
+// WithEach gives several statuses this reason.
+func (r Reason) WithEach(statuses []juju.Status) []Condition {
+	conditions := make([]Condition, len(statuses))
+	for i, status := range statuses {
+		conditions[i] = r.With(status)
+	}
+	return conditions
+}

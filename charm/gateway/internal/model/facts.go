@@ -1,0 +1,130 @@
+package model
+
+import (
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/config"
+	"github.com/gateway-tls/gateway-tls/lib/ingress"
+	"github.com/gateway-tls/gateway-tls/lib/ingressauth"
+	"github.com/gateway-tls/gateway-tls/lib/pki"
+)
+
+// Facts is everything that a plan depends on.
+type Facts struct {
+	// App is the charm's application.
+	App      string
+	Config   config.Config
+	Platform Platform
+	Live     Live
+	Requests Requests
+	// Certificates has an entry for each certificate that is wanted.
+	Certificates Certificates
+}
+
+// Requests is what related applications ask for.
+type Requests struct {
+	Routes []ingress.Request
+	Auth   []ingressauth.Request
+	// Undecided marks the relations that this unit cannot read, or cannot see and
+	// does not know to have ended. Their objects stay as they are.
+	Undecided map[Origin]bool
+}
+
+// Platform is what a renderer has learned about the proxy behind a layout.
+type Platform struct {
+	HTTP, HTTPS Port
+	// Addresses is empty until the load balancer has one. AddressFrom names the
+	// object that gives them.
+	Addresses   pki.Names
+	AddressFrom string
+	// CannotAuthenticate is why requests cannot be checked, or nil if they can.
+	CannotAuthenticate *Condition
+}
+
+// Port is one of the gateway's two ports.
+type Port struct {
+	// Number is the listener's, and Public the one that clients connect to.
+	Number, Public int32
+	// Taken is set if someone else has the port and the charm does not.
+	Taken *Condition
+}
+
+// Live is what the charm's objects in the cluster do now.
+type Live struct {
+	// HasGateway is whether there is any Gateway, and PlainText whether one has
+	// applications' routes on HTTP.
+	HasGateway, PlainText bool
+	// Certified holds the sources that the Gateways record.
+	Certified []Certified
+	Secrets   []StoredSecret
+	// Prefixes holds the path prefix of each relation's route.
+	Prefixes map[Origin]string
+	// Auth holds the service that each relation's filter asks.
+	Auth map[Origin]ingressauth.Service
+}
+
+// Certificates returns those that the Secrets hold.
+func (l Live) Certificates() (all Certificates) {
+	for _, secret := range l.Secrets {
+		if chain := secret.Pair().Chain; len(chain) > 0 && all.Of(secret.Host).Files == nil {
+			all = append(all, Certificate{Host: secret.Host, Sources: []Origin{secret.Source}, Source: secret.Source, Chain: chain, Files: secret.Files})
+		}
+	}
+	return all
+}
+
+// Certified says that a host has had HTTPS from a source.
+type Certified struct {
+	Host   string
+	Source Origin
+}
+
+// StoredSecret is a TLS Secret in the cluster.
+type StoredSecret struct {
+	Certified
+	Files Files
+}
+
+// Files is the content of a Secret, by file name.
+type Files = map[string][]byte
+
+// Pair returns the zero Pair if the Secret has been damaged.
+func (s StoredSecret) Pair() pki.Pair {
+	crt, key := string(s.Files["tls.crt"]), string(s.Files["tls.key"])
+	pair, err := pki.ParsePair(crt, key, string(s.Files["ca.crt"]))
+	if err != nil {
+		pair, _ = pki.ParsePair(crt, key, "")
+	}
+	return pair
+}
+
+// Certificate is one that the gateway should serve.
+type Certificate struct {
+	// Host is empty for the default certificate.
+	Host string
+	// Sources lists where it may come from, in order of precedence.
+	Sources []Origin
+	// Unavailable is whether there may be a pair that cannot be served now.
+	Unavailable bool
+
+	// Source, Chain and Files describe the pair to serve. They are zero without one.
+	Source Origin
+	Chain  pki.Chain
+	Files  Files
+}
+
+// Withheld returns the certificate without its pair, for when that cannot be served.
+func (c Certificate) Withheld() Certificate {
+	return Certificate{Host: c.Host, Sources: c.Sources, Unavailable: true}
+}
+
+// Certificates holds at most one for each host.
+type Certificates []Certificate
+
+// Of returns a host's certificate, or one without sources.
+func (all Certificates) Of(host string) Certificate {
+	for _, c := range all {
+		if c.Host == host {
+			return c
+		}
+	}
+	return Certificate{Host: host}
+}

@@ -1,0 +1,34 @@
+package model
+
+import (
+	"context"
+	"strconv"
+	"strings"
+
+	"github.com/gateway-tls/gateway-tls/lib/juju"
+)
+
+// Origin is what an object or a certificate is there for: a relation, as
+// "endpoint:id", or the option that names the operator's own certificate.
+type Origin string
+
+// UserSecret is the origin of the operator's own default certificate.
+const UserSecret Origin = "tls-secret-id"
+
+// OriginOf returns a relation's origin.
+func OriginOf(relation *juju.Relation) Origin { return Origin(relation.String()) }
+
+// IsRelation reports whether the origin is a relation, and not an option.
+func (o Origin) IsRelation() bool { return strings.Contains(string(o), ":") }
+
+// MayExist reports whether the origin is a relation that is not known to have
+// ended. With an error it is true.
+func (o Origin) MayExist(ctx context.Context, h *juju.Hook) (bool, error) {
+	endpoint, number, _ := strings.Cut(string(o), ":")
+	id, err := strconv.Atoi(number)
+	if err != nil {
+		return false, nil
+	}
+	ended, err := h.RelationEnded(ctx, endpoint, juju.RelationID(id))
+	return err != nil || !ended, err
+}

@@ -1,0 +1,50 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/certs"
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/config"
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/model"
+)
+
+// reconcile is the leader's hook.
+func (r *run) reconcile(ctx context.Context, given config.Given) error {
+	r.report(model.InvalidOption.WithEach(given.Problems)...)
+
+	// Observe, and resolve the one configuration that all the rest works with.
+	requests, authErr := r.readRequests(ctx)
+	v, err := r.observe(ctx, given, requests)
+	if err == nil && authErr == nil {
+		err = r.resolve(ctx, &v, given)
+	}
+	syncer := certs.Syncer{Hook: r.hook, Config: v.Config, Addresses: v.Platform.Addresses, Live: v.live(), Renewal: r.renewal()}
+
+	// Sync even while Kubernetes is down, so that certificates are renewed and
+	// removed keys deleted regardless.
+	r.note(r.syncCertificates(ctx, syncer))
+	if err := errors.Join(authErr, err); err != nil {
+		r.report(r.certificates.Conditions()...)
+		return err
+	}
+	encoded, encodeErr := syncer.Encode(ctx, r.certificates)
+	v.Certificates, err = v.inventory.Admit(ctx, v.Config.Layout, encoded)
+	r.note(encodeErr, err)
+
+	// Plan, render and apply.
+	gateway := model.Plan(v.Facts)
+	outcome := v.inventory.Apply(ctx, gateway, v.renderer.Render(gateway), v.Requests.Undecided, r.hook.Now())
+
+	// Tell the operator and the relations.
+	r.report(gateway.Conditions...)
+	r.report(r.certificates.Conditions()...)
+	r.reportOutcome(gateway, outcome)
+	r.report(v.renderer.Conditions(gateway, r.hook.Now())...)
+	return r.publish(ctx, v, gateway, outcome)
+}
+
+func (r *run) syncCertificates(ctx context.Context, syncer certs.Syncer) (err error) {
+	r.certificates, err = syncer.Sync(ctx)
+	return errors.Join(err, r.publishAuthorities(ctx))
+}
