@@ -85,7 +85,7 @@ func (s Syncer) syncRelations(ctx context.Context, wants []want) ([]tlscerts.Sta
 			requests = append(requests, *w.request)
 		}
 	}
-	requirer := tlscerts.Requirer{Endpoint: Endpoint, KeepUnlisted: s.Config.AsBefore}
+	requirer := tlscerts.Requirer{Endpoint: Endpoint, Purpose: pki.ForServer, KeepUnlisted: s.Config.AsBefore}
 	if s.Renewal != nil {
 		certificates, err := requirer.RenewSome(ctx, s.Hook, *s.Renewal, requests...)
 		return certificates.States, err

@@ -44,6 +44,7 @@ func (s Syncer) readOwn(ctx context.Context, w want) (Source, error) {
 
 	own.Pair, own.Good = pair, true
 	own.Status = juju.Active("certificate for %s from %s, valid until %s", words.Names(pki.CertificateNames(pair.Chain.Leaf())), w.own, words.Time(notAfter))
+	own.Status.Message += words.Notes(pair.Notes)
 	if !now.Before(warning) {
 		own.Status.Message += " (expires soon; replace it with juju update-secret)"
 	}
