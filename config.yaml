@@ -48,11 +48,15 @@ options:
   http-port:
     type: int
     default: 0
-    description: Port of the HTTP listener. 0 means 8080 for istio and 80 for gateway-api.
+    description: >-
+      Port of the HTTP listener. 0 means 80 for gateway-api. For istio it means
+      the port behind the Service's 80, or 8080 if it has none.
   https-port:
     type: int
     default: 0
-    description: Port of the HTTPS listener. 0 means 8443 for istio and 443 for gateway-api.
+    description: >-
+      Port of the HTTPS listener. 0 means 443 for gateway-api. For istio it means
+      the port behind the Service's 443, or 8443 if it has none.
   redirect-http:
     type: boolean
     default: true
