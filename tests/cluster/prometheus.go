@@ -11,7 +11,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/gateway-tls/gateway-tls/tests/rig"
@@ -54,13 +53,7 @@ func StartPrometheus(ctx context.Context, dir string, databag map[string]string)
 		return nil, err
 	}
 	p := &Prometheus{dir: dir}
-	// Another process may take the port between our choosing it and Prometheus's start.
-	for range 5 {
-		if err = p.start(ctx, program); err == nil || !strings.Contains(err.Error(), "address already in use") {
-			break
-		}
-	}
-	if err != nil {
+	if err := p.start(ctx, program); err != nil {
 		return nil, err
 	}
 	if err := p.Load(ctx, databag); err != nil {
@@ -81,13 +74,7 @@ func (p *Prometheus) start(ctx context.Context, program string) error {
 	if p.Process, err = rig.Start(cmd, p.dir); err != nil {
 		return err
 	}
-	// Its own log tells, where an answer on the port might be another's.
-	err = p.Await(ctx, func(context.Context) error {
-		if !strings.Contains(p.Log(), "Server is ready to receive web requests") {
-			return fmt.Errorf("%s is not ready", p.url)
-		}
-		return nil
-	})
+	err = p.Await(ctx, answers(p.url+"/-/ready"))
 	if err != nil {
 		p.Stop()
 	}

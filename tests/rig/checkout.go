@@ -1,6 +1,6 @@
 // Package rig holds what the demo and the tests share below the cluster:
 // where make put things, child processes that cannot outlive their parent,
-// free ports and polling.
+// reserved ports and polling.
 package rig
 
 import (

@@ -1,10 +1,10 @@
 package rig
 
 import (
-	"fmt"
-	"math/rand/v2"
 	"net"
 	"strconv"
+
+	"github.com/gateway-tls/gateway-tls/internal/testing/loopback"
 )
 
 // Loopback is the only address that any server here listens on.
@@ -15,23 +15,16 @@ func Address(port int) string {
 	return net.JoinHostPort(Loopback, strconv.Itoa(port))
 }
 
-// FreePorts returns n distinct ports that are free now. They lie below Linux's
-// ephemeral range, so no outgoing connection takes one before its server does.
+// FreePorts returns n ports for servers that are yet to start. Each is a
+// [loopback.Port] that stays reserved until this process ends.
 func FreePorts(n int) ([]int, error) {
-	const first, count = 12000, 20000
-	var ports []int
-	var last error
-	for range n + 100 {
-		port := first + rand.IntN(count)
-		listener, err := net.Listen("tcp", Address(port))
+	ports := make([]int, n)
+	for i := range ports {
+		port, err := loopback.Reserve()
 		if err != nil {
-			last = err
-			continue
+			return nil, err
 		}
-		defer listener.Close()
-		if ports = append(ports, port); len(ports) == n {
-			return ports, nil
-		}
+		ports[i] = port.Number
 	}
-	return nil, fmt.Errorf("cannot find %d free ports: %w", n, last)
+	return ports, nil
 }
