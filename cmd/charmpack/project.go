@@ -81,7 +81,10 @@ func (p project) file(name string) ([]byte, error) {
 	case charmfile.ActionsFile:
 		content = p["actions"]
 	}
-	standalone := expand(&content)
+	standalone, err := expand(&content, nil)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", charmfile.CharmcraftFile, err)
+	}
 	if len(standalone.Content) == 0 {
 		return nil, fs.ErrNotExist
 	}
@@ -123,17 +126,24 @@ func (p project) metadata() yaml.Node {
 
 // expand copies a value with its aliases written out, since their anchors may go
 // to another file. It avoids the styles that the encoder does not write back
-// faithfully: flow, and text over several lines.
-func expand(node *yaml.Node) *yaml.Node {
+// faithfully: flow, and text over several lines. within holds the values around it.
+func expand(node *yaml.Node, within []*yaml.Node) (*yaml.Node, error) {
 	if node.Kind == yaml.AliasNode {
-		return expand(node.Alias)
+		if slices.Contains(within, node.Alias) {
+			return nil, fmt.Errorf("line %d: the alias *%s is inside its own anchor: remove it", node.Line, node.Value)
+		}
+		return expand(node.Alias, within)
 	}
 	copied := &yaml.Node{Kind: node.Kind, Tag: node.Tag, Value: node.Value, Style: node.Style &^ yaml.FlowStyle}
 	if node.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 || strings.Contains(node.Value, "\n") {
 		copied.Style = node.Style&yaml.TaggedStyle | yaml.DoubleQuotedStyle
 	}
 	for _, child := range node.Content {
-		copied.Content = append(copied.Content, expand(child))
+		expanded, err := expand(child, append(within, node))
+		if err != nil {
+			return nil, err
+		}
+		copied.Content = append(copied.Content, expanded)
 	}
-	return copied
+	return copied, nil
 }

@@ -101,3 +101,11 @@ func TestTheBaseIsFoundInEachOfCharmcraftsForms(t *testing.T) {
 		assert.Equal(t, want, project.base(), text)
 	}
 }
+
+func TestAnAliasInsideItsOwnAnchorIsRefused(t *testing.T) {
+	t.Parallel()
+	dir := shop(t) + "/charm"
+	writeFiles(t, dir, map[string]string{"charmcraft.yaml": "config: &loop\n  options: *loop\n"})
+	_, err := readSource(dir, "")
+	assert.EqualError(t, err, "charmcraft.yaml: line 2: the alias *loop is inside its own anchor: remove it")
+}
