@@ -1,6 +1,10 @@
-// Package kubetest is an API server in memory, for tests that run on a
-// simulated clock or need thousands of hooks. It stores what it is given and
-// validates nothing; the tests module checks objects against the real server.
+// Package kubetest is a Kubernetes API server in memory, for testing a charm that
+// uses package kube. Give the charm [Server.Cluster] in place of
+// [kube.FromEnvironment].
+//
+// It serves the requests that package kube makes, and refuses all others. It
+// stores what it is given and validates nothing, so try each new kind of object
+// on a real server too.
 package kubetest
 
 import (
@@ -59,12 +63,12 @@ type Fault int
 
 // The faults.
 const (
-	None      Fault = iota
-	Forbidden       // as RBAC refuses
-	Failing         // 500
-	Timeout         // the deadline passes, with nothing done
-	LostReply       // the deadline passes, with the request carried out
-	Refused         // as a quota or an admission policy refuses
+	None      Fault = iota // the request is served
+	Forbidden              // as RBAC refuses
+	Failing                // 500
+	Timeout                // the deadline passes, with nothing done
+	LostReply              // the deadline passes, with the request carried out
+	Refused                // as a quota or an admission policy refuses
 )
 
 // New returns a server with Secrets, Services and the given kinds.

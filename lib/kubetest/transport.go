@@ -6,8 +6,8 @@ import (
 	"errors"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"slices"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -28,6 +28,9 @@ type transport struct {
 
 func (t transport) RoundTrip(r *http.Request) (*http.Response, error) {
 	s := t.server
+	if !imitated(r) {
+		return failure(apierrors.NewBadRequest("kubetest serves only what package kube asks for, not " + r.Method + " " + r.URL.RequestURI())), nil
+	}
 	request := s.receive(t.app, r)
 	fault := None
 	if s.Intercept != nil {
@@ -62,24 +65,38 @@ func (t transport) RoundTrip(r *http.Request) (*http.Response, error) {
 	return respond(http.StatusOK, result), nil
 }
 
+// objectPath matches the path of an object or a list, and captures the group,
+// version, namespace, resource and name.
+var objectPath = regexp.MustCompile(`^/(?:api|apis/([^/]+))/([^/]+)(?:/namespaces/([^/]+))?/([^/]+)(?:/([^/]+))?$`)
+
+// imitated reports whether the server would answer as a real one does. Any other
+// request is refused, or a test could pass on a write that never happened.
+func imitated(r *http.Request) bool {
+	parts, query := objectPath.FindStringSubmatch(r.URL.Path), r.URL.Query()
+	if parts == nil || query.Has("watch") || query.Has("fieldSelector") {
+		return false
+	}
+	named := parts[5] != ""
+	switch patch := types.PatchType(r.Header.Get("Content-Type")); r.Method {
+	case http.MethodGet:
+		return true
+	case http.MethodDelete:
+		return named && !query.Has("dryRun")
+	case http.MethodPatch:
+		return named && (patch == types.ApplyPatchType || !query.Has("dryRun") && (patch == types.MergePatchType || patch == types.JSONPatchType))
+	}
+	return false
+}
+
 // receive parses and records a request.
 func (s *Server) receive(app string, r *http.Request) Request {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	request := Request{App: app, Method: r.Method, Selector: r.URL.Query().Get("labelSelector"), DryRun: r.URL.Query().Has("dryRun")}
-	parts := strings.Split(strings.Trim(r.URL.Path, "/"), "/")
-	if parts[0] == "apis" {
-		request.Group, parts = parts[1], parts[1:]
-	}
-	request.Version, parts = parts[1], parts[2:]
-	if len(parts) > 2 && parts[0] == "namespaces" {
-		request.Namespace, parts = parts[1], parts[2:]
-	}
-	if kind := s.kinds[request.Group+"/"+parts[0]]; slices.Contains(kind.Versions, request.Version) {
+	parts := objectPath.FindStringSubmatch(r.URL.Path)
+	request.Group, request.Version, request.Namespace, request.Name = parts[1], parts[2], parts[3], parts[5]
+	if kind := s.kinds[request.Group+"/"+parts[4]]; slices.Contains(kind.Versions, request.Version) {
 		request.Kind = kind.Name
-	}
-	if len(parts) > 1 {
-		request.Name = parts[1]
 	}
 	s.requests = append(s.requests, request)
 	return request
@@ -99,7 +116,7 @@ func (s *Server) handle(request Request, r *http.Request) (any, *apierrors.Statu
 		}
 		s.store(request.Ref, object)
 		return object.Object, nil
-	case request.Method == http.MethodPatch && r.Header.Get("Content-Type") != string(types.MergePatchType):
+	case request.Method == http.MethodPatch && r.Header.Get("Content-Type") == string(types.ApplyPatchType):
 		object := &unstructured.Unstructured{}
 		if err := json.NewDecoder(r.Body).Decode(&object.Object); err != nil {
 			return nil, apierrors.NewBadRequest(err.Error())
