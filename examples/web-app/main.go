@@ -58,12 +58,15 @@ func reconcile(ctx context.Context, h *juju.Hook) error {
 	}
 	h.Report(db.Status, juju.Active("serving on %s", listen))
 
-	// Each of the remaining steps runs, whatever became of the others.
 	spec, port := server(listen, c.Greeting, db), int(listen.Port())
-	var logsErr error
-	spec.LogTargets, logsErr = loki.Requirer{Endpoint: "logging"}.Targets(ctx, h)
+	spec.LogTargets, err = loki.Requirer{Endpoint: "logging"}.Targets(ctx, h)
+	if err != nil {
+		return err
+	}
+
+	// Each of the remaining steps runs, whatever became of the others.
 	_, err = container.Ensure(ctx, h, spec)
-	return errors.Join(err, logsErr,
+	return errors.Join(err,
 		h.SetPorts(ctx, juju.Port{Number: port}),
 		prometheus.Provider{Endpoint: "metrics-endpoint"}.Publish(ctx, h, prometheus.Spec{Jobs: []prometheus.Job{{Port: port}}}),
 		grafana.Provider{Endpoint: "grafana-dashboard"}.Publish(ctx, h, grafana.Dashboard{Name: "visits", JSON: dashboard}),

@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -98,6 +99,18 @@ func TestTroubleShowsInTheStatusAndStopsNothing(t *testing.T) {
 		out := run(t, in, configChanged)
 		assert.Regexp(t, want, out.Status.String())
 		assert.Equal(t, workload.ServiceActive, out.Container("app").Services["web"], want)
+	}
+}
+
+func TestAFailedReadChangesNothingInTheContainer(t *testing.T) {
+	t.Parallel()
+	settled := run(t, run(t, related(), configChanged).State, configChanged)
+	for i, call := range settled.Record.Calls {
+		if slices.Contains([]string{"config-get", "secret-get", "relation-ids", "relation-list", "relation-get"}, call.Tool) {
+			out, err := load(t).Run(t.Context(), settled.State, configChanged, jujutest.FailCallAt(i+1, "the controller is away"))
+			require.NoError(t, err)
+			assert.Equal(t, settled.Container("app"), out.Container("app"), call)
+		}
 	}
 }
 

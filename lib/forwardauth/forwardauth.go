@@ -8,8 +8,8 @@
 package forwardauth
 
 import (
-	"cmp"
 	"context"
+	"errors"
 
 	"github.com/gateway-tls/gateway-tls/internal/field"
 	"github.com/gateway-tls/gateway-tls/internal/leader"
@@ -104,7 +104,7 @@ func (p Provider) Routed(ctx context.Context, h *juju.Hook) ([]string, error) {
 			routed.Apps = nil
 			readErr = field.Blocked("cannot use forward_auth from %s: ingress_app_names is not a JSON list of names", relation.RemoteApp)
 		}
-		apps, err = append(apps, routed.Apps...), cmp.Or(err, readErr)
+		apps, err = append(apps, routed.Apps...), errors.Join(err, readErr)
 	}
 	return sorted(apps), err
 }
@@ -116,7 +116,7 @@ func publish[T offerData | routedData](ctx context.Context, h *juju.Hook, endpoi
 	}
 	relations, err := h.Relations(ctx, endpoint)
 	for _, relation := range relations {
-		err = cmp.Or(err, leader.SetAppData(ctx, h, relation, data))
+		err = errors.Join(err, leader.SetAppData(ctx, h, relation, data))
 	}
 	return err
 }

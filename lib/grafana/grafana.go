@@ -11,6 +11,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -60,7 +61,7 @@ func (p Provider) Publish(ctx context.Context, h *juju.Hook, dashboards ...Dashb
 	}
 	where := topology.Of(h)
 	for _, relation := range relations {
-		err = cmp.Or(err, send(ctx, relation, where, dashboards))
+		err = errors.Join(err, send(ctx, relation, where, dashboards))
 	}
 	return err
 }

@@ -16,7 +16,6 @@ import (
 	"maps"
 	"net/url"
 
-	"github.com/gateway-tls/gateway-tls/internal/field"
 	"github.com/gateway-tls/gateway-tls/lib/internal/topology"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/workload"
@@ -32,9 +31,9 @@ type Requirer struct {
 // a related unit has given, labelled with this unit's place in Juju. Log
 // forwarding needs Juju 3.4 or later.
 //
-// With an error it still returns what the other units gave; that may be less
-// than before. Unusable data gives an error that matches errors.NotValid and is a
-// blocked [juju.Status], so the charm can simply return it.
+// An error means that a read failed and nothing is known, so return it and leave
+// the workload as it is. A unit whose data is unusable is left out, and reported
+// as a blocked status.
 func (r Requirer) Targets(ctx context.Context, h *juju.Hook) (map[string]workload.LogTarget, error) {
 	relations, err := h.Relations(ctx, r.Endpoint)
 	if len(relations) == 0 {
@@ -42,11 +41,15 @@ func (r Requirer) Targets(ctx context.Context, h *juju.Hook) (map[string]workloa
 	}
 	targets, seen, labels := map[string]workload.LogTarget{}, map[string]bool{}, labels(topology.Of(h))
 	for _, relation := range relations {
-		units, listErr := relation.RemoteUnits(ctx)
-		err = cmp.Or(err, listErr)
+		units, err := relation.RemoteUnits(ctx)
+		if err != nil {
+			return nil, err
+		}
 		for _, unit := range units {
-			address, readErr := receive(ctx, relation, unit)
-			err = cmp.Or(err, readErr)
+			address, err := receive(ctx, h, relation, unit)
+			if err != nil {
+				return nil, err
+			}
 			// Units behind one ingress give one address, which should get each line once.
 			if address != "" && !seen[address] {
 				seen[address] = true
@@ -54,11 +57,11 @@ func (r Requirer) Targets(ctx context.Context, h *juju.Hook) (map[string]workloa
 			}
 		}
 	}
-	return targets, err
+	return targets, nil
 }
 
-// receive returns a unit's address, which is empty until it has given one.
-func receive(ctx context.Context, relation *juju.Relation, unit juju.Unit) (string, error) {
+// receive returns a unit's address, which is empty until it has given a usable one.
+func receive(ctx context.Context, h *juju.Hook, relation *juju.Relation, unit juju.Unit) (string, error) {
 	theirs, err := relation.RemoteUnitData(ctx, unit)
 	if err != nil || theirs["endpoint"] == "" {
 		return "", err
@@ -71,7 +74,8 @@ func receive(ctx context.Context, relation *juju.Relation, unit juju.Unit) (stri
 	decodeErr := theirs.Decode(&data)
 	address, parseErr := url.Parse(data.Endpoint.URL)
 	if cmp.Or(decodeErr, parseErr) != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
-		return "", field.Blocked("cannot send logs to %s: its endpoint has no http or https URL", unit)
+		h.Report(juju.Blocked("cannot send logs to %s: its endpoint has no http or https URL", unit))
+		return "", nil
 	}
 	return data.Endpoint.URL, nil
 }

@@ -15,9 +15,12 @@ import (
 )
 
 func asking(got *map[string]workload.LogTarget, model *juju.Model) juju.Charm {
-	return func(ctx context.Context, h *juju.Hook) (err error) {
+	return func(ctx context.Context, h *juju.Hook) error {
 		*model = h.Model
-		*got, err = loki.Requirer{Endpoint: sidetest.Endpoint}.Targets(ctx, h)
+		targets, err := loki.Requirer{Endpoint: sidetest.Endpoint}.Targets(ctx, h)
+		if err == nil {
+			*got = targets
+		}
 		return err
 	}
 }
@@ -54,4 +57,17 @@ func TestAnUnusableUnitHoldsUpNoOther(t *testing.T) {
 		assert.Contains(t, got, "loki/1")
 		assert.Equal(t, "blocked: cannot send logs to loki/0: its endpoint has no http or https URL", out.Status.String())
 	}
+}
+
+func TestAFailedReadIsNotHiddenByAnUnusableUnit(t *testing.T) {
+	t.Parallel()
+	in := sidetest.Related(jujutest.RelationState{RemoteApp: "loki", RemoteUnits: map[int]juju.Databag{0: {"endpoint": "{}"}, 1: unit("b")}})
+	var got map[string]workload.LogTarget
+	out := sidetest.Run(t, asking(&got, new(juju.Model)), in)
+	assert.Zero(t, out.Secret("alarm-0"))
+
+	got = nil
+	out = sidetest.Run(t, asking(&got, new(juju.Model)), in, sidetest.FailLast(out, "relation-get"))
+	assert.Nil(t, got)
+	assert.NotZero(t, out.Secret("alarm-0"), "the charm is woken to try again")
 }

@@ -6,8 +6,8 @@
 package prometheus
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -49,22 +49,22 @@ func (p Provider) Publish(ctx context.Context, h *juju.Hook, spec Spec) error {
 	}
 	if slices.ContainsFunc(spec.Jobs, func(job Job) bool { return job.Port != 0 }) {
 		for _, relation := range relations {
-			err = cmp.Or(err, sendHost(ctx, h, relation, spec.Host))
+			err = errors.Join(err, sendHost(ctx, h, relation, spec.Host))
 		}
 	}
 	leads, leadErr := h.IsLeader(ctx)
 	if !leads {
-		return cmp.Or(err, leadErr)
+		return errors.Join(err, leadErr)
 	}
 	data, encodeErr := spec.encode(topology.Of(h))
 	if encodeErr != nil {
 		return encodeErr
 	}
 	for _, relation := range relations {
-		err = cmp.Or(err, relation.SetAppData(ctx, data))
+		err = errors.Join(err, relation.SetAppData(ctx, data))
 		// Prometheus's charm skips an empty spec, so its last complaint would stand for ever.
 		if len(spec.Jobs)+len(spec.Rules) > 0 {
-			err = cmp.Or(err, refusal(ctx, h, relation))
+			err = errors.Join(err, refusal(ctx, h, relation))
 		}
 	}
 	return err

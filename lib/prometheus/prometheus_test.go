@@ -134,6 +134,19 @@ func TestRefusedRulesBlockAndRefusedJobsAreLoggedWhenTheyCome(t *testing.T) {
 	assert.Equal(t, "active", out.Status.String())
 }
 
+func TestARefusalHidesNoFailedReadOnAnotherRelation(t *testing.T) {
+	t.Parallel()
+	code := publishing(prometheus.Spec{Jobs: []prometheus.Job{{Port: 80}}})
+	in := sidetest.Related(
+		jujutest.RelationState{RemoteApp: "first", RemoteAppData: juju.Databag{"event": `{"errors": "parse error"}`}},
+		jujutest.RelationState{RemoteApp: "second"},
+	)
+	out := sidetest.Run(t, code, in)
+	assert.Zero(t, out.Secret("alarm-0"))
+	out = sidetest.Run(t, code, in, sidetest.FailLast(out, "relation-get"))
+	assert.NotZero(t, out.Secret("alarm-0"), "the charm is woken to try again")
+}
+
 func TestLiteralTextSurvivesBeingATemplate(t *testing.T) {
 	t.Parallel()
 	for _, text := range []string{"plain", "{{ $labels.x }}", "{{{", "}} {{- \"a\" \\ \n {{/*"} {

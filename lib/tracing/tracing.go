@@ -37,9 +37,10 @@ type Requirer struct {
 // each that one does receive; the oldest relation comes first. The address is a
 // URL, or host:port for gRPC. To one for [OTLPHTTP], exporters add /v1/traces.
 //
-// With an error it still returns what the other relations gave. An unknown
-// protocol, and unusable data from a provider, give an error that matches
-// errors.NotValid and is a blocked [juju.Status], so the charm can simply return it.
+// An error means that nothing is known, so return it and leave the workload as it
+// is. That for an unknown protocol matches errors.NotValid and is a blocked
+// [juju.Status]. A provider whose data is unusable is left out, and reported as a
+// blocked status.
 func (r Requirer) Ask(ctx context.Context, h *juju.Hook, protocol Protocol, more ...Protocol) (map[Protocol]string, error) {
 	wanted := slices.Compact(slices.Sorted(slices.Values(append([]Protocol{protocol}, more...))))
 	for _, name := range wanted {
@@ -54,18 +55,25 @@ func (r Requirer) Ask(ctx context.Context, h *juju.Hook, protocol Protocol, more
 		return nil, err
 	}
 	relations, err := h.Relations(ctx, r.Endpoint)
+	if err != nil {
+		return nil, err
+	}
 	addresses := map[Protocol]string{}
 	for _, relation := range relations {
-		sendErr := leader.SetAppData(ctx, h, relation, ours)
-		receivers, readErr := receive(ctx, relation)
+		if err := leader.SetAppData(ctx, h, relation, ours); err != nil {
+			return nil, err
+		}
+		receivers, err := receive(ctx, h, relation)
+		if err != nil {
+			return nil, err
+		}
 		for _, receiver := range receivers {
 			if name := receiver.Protocol.Name; slices.Contains(wanted, name) && receiver.URL != "" {
 				addresses[name] = cmp.Or(addresses[name], receiver.URL)
 			}
 		}
-		err = cmp.Or(err, sendErr, readErr)
 	}
-	return addresses, err
+	return addresses, nil
 }
 
 type receiver struct {
@@ -75,7 +83,7 @@ type receiver struct {
 	URL string `json:"url"`
 }
 
-func receive(ctx context.Context, relation *juju.Relation) ([]receiver, error) {
+func receive(ctx context.Context, h *juju.Hook, relation *juju.Relation) ([]receiver, error) {
 	theirs, err := relation.RemoteAppData(ctx)
 	if err != nil {
 		return nil, err
@@ -84,7 +92,8 @@ func receive(ctx context.Context, relation *juju.Relation) ([]receiver, error) {
 		Receivers []receiver `json:"receivers" databag:"json"`
 	}
 	if theirs.Decode(&data) != nil {
-		return nil, field.Blocked("cannot use tracing from %s: its receivers are not those of version 2; refresh that charm", relation.RemoteApp)
+		h.Report(juju.Blocked("cannot use tracing from %s: its receivers are not those of version 2; refresh that charm", relation.RemoteApp))
+		return nil, nil
 	}
 	return data.Receivers, nil
 }

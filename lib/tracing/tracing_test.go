@@ -14,8 +14,11 @@ import (
 )
 
 func asking(got *map[tracing.Protocol]string, more ...tracing.Protocol) juju.Charm {
-	return func(ctx context.Context, h *juju.Hook) (err error) {
-		*got, err = tracing.Requirer{Endpoint: sidetest.Endpoint}.Ask(ctx, h, tracing.OTLPHTTP, more...)
+	return func(ctx context.Context, h *juju.Hook) error {
+		addresses, err := tracing.Requirer{Endpoint: sidetest.Endpoint}.Ask(ctx, h, tracing.OTLPHTTP, more...)
+		if err == nil {
+			*got = addresses
+		}
 		return err
 	}
 }
@@ -47,6 +50,11 @@ func TestAProviderOfAnotherVersionHoldsUpNoOther(t *testing.T) {
 	out := sidetest.Run(t, asking(&got), sidetest.Related(old, tempo("new")))
 	assert.Equal(t, "http://new:4318", got[tracing.OTLPHTTP])
 	assert.Equal(t, "blocked: cannot use tracing from old: its receivers are not those of version 2; refresh that charm", out.Status.String())
+
+	got = nil
+	out = sidetest.Run(t, asking(&got), sidetest.Related(old, tempo("new")), sidetest.FailLast(out, "relation-get"))
+	assert.Nil(t, got)
+	assert.NotZero(t, out.Secret("alarm-0"), "a failed read is tried again")
 }
 
 func TestAnUnknownProtocolIsNotSent(t *testing.T) {

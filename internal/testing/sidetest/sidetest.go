@@ -33,6 +33,17 @@ func Run(t *testing.T, code juju.Charm, in jujutest.State, faults ...jujutest.Fa
 	return out
 }
 
+// FailLast returns the fault by which a repeat of the hook fails in its last call of a tool.
+func FailLast(out jujutest.Outcome, tool string) jujutest.Fault {
+	last := 0
+	for i, call := range out.Record.Calls {
+		if call.Tool == tool {
+			last = i + 1
+		}
+	}
+	return jujutest.FailCallAt(last, "the controller is away")
+}
+
 // Charm returns a charm with the code and [Endpoint].
 func Charm(t *testing.T, code juju.Charm) *jujutest.Charm {
 	t.Helper()
