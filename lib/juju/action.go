@@ -14,17 +14,23 @@ import (
 
 // Action is a running action, found in [Event]. An error that the [Charm]
 // returns becomes the action's failure message, unless it is an [Active] status.
+//
+// An action that uses none of these methods, returns no error, and neither writes
+// to Juju nor logs is taken for one that the charm forgot: that is logged as an
+// error, and fails under jujutest.
 type Action struct {
 	Name string
 	// ID is the task's id.
 	ID string
 
-	hook *Hook
+	hook    *Hook
+	handled bool
 }
 
 // Params decodes the action's parameters into the struct that into points to,
 // by its json tags.
 func (a *Action) Params(ctx context.Context, into any) error {
+	a.handled = true
 	params, err := decode[json.RawMessage](a.hook.askOnce(ctx, "action-get"), "the action's parameters")
 	if err != nil {
 		return err
@@ -41,6 +47,7 @@ func (a *Action) Params(ctx context.Context, into any) error {
 //
 // Results travel as arguments and stay on the controller: put no secret there.
 func (a *Action) SetResults(ctx context.Context, results any) error {
+	a.handled = true
 	encoded, err := plainJSON(results)
 	if err != nil {
 		return fmt.Errorf("cannot encode the action's results: %w", err)
@@ -85,11 +92,13 @@ func flatten(flat map[string]string, key string, value json.RawMessage) {
 
 // Log shows a progress message to the operator at once.
 func (a *Action) Log(ctx context.Context, format string, args ...any) error {
+	a.handled = true
 	return a.hook.do(ctx, "log the action's progress", "action-log", "--", argument(fmt.Sprintf(format, args...)))
 }
 
 // Fail marks the action as failed. The charm carries on, and what it writes is
 // committed.
 func (a *Action) Fail(ctx context.Context, format string, args ...any) error {
+	a.handled = true
 	return a.hook.do(ctx, "fail the action", "action-fail", "--", oneLine(fmt.Sprintf(format, args...)))
 }

@@ -81,7 +81,7 @@ func TestAskingForNoAlarmCancelsItExceptInAnActionOrStop(t *testing.T) {
 	t.Parallel()
 	in := withAlarm(t, noon.Add(time.Hour))
 	assert.Empty(t, run(t, in, configChanged, wakeAt()).Secrets)
-	assert.Len(t, run(t, in, jujutest.Action("publish", nil), wakeAt()).Secrets, 1)
+	assert.Len(t, run(t, in, jujutest.Action("publish", nil), readParams).Secrets, 1)
 	assert.Len(t, run(t, in, jujutest.Hook("stop"), wakeAt()).Secrets, 1)
 }
 

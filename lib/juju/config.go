@@ -4,6 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"reflect"
+	"slices"
 
 	"github.com/juju/errors"
 )
@@ -11,7 +14,7 @@ import (
 // Config decodes the charm's options into the struct that into points to, by
 // its json tags. Options without a value leave their fields alone. A field may
 // be any type that encoding/json can fill, such as a [SecretID] or an
-// [encoding.TextUnmarshaler].
+// [encoding.TextUnmarshaler]. A tag that names no option is a mistake; see [Hook.Expect].
 //
 // If a field refuses its value, the others are still filled. The error then
 // matches NotValid and wraps a blocked [Status] that names the option, so a
@@ -21,6 +24,7 @@ func (h *Hook) Config(ctx context.Context, into any) error {
 	if err != nil {
 		return err
 	}
+	h.expectOptions(ctx, reflect.TypeOf(into), slices.Collect(maps.Keys(options)))
 	name, err := fill(into, options)
 	switch {
 	case err == nil:

@@ -39,6 +39,9 @@
 //
 // Errors match NotFound, Forbidden and NotValid of github.com/juju/errors.
 //
+// A name that the charm's files do not declare, and an action that the charm
+// ignores, are logged as errors and fail its tests; see [Hook.Expect].
+//
 // # Relations
 //
 // A relation that is breaking, or that the controller has already dropped, is

@@ -80,6 +80,13 @@ func blog(code juju.Charm) *jujutest.Charm {
 
 func idle(context.Context, *juju.Hook) error { return nil }
 
+// readParams is the least that handles an action.
+func readParams(ctx context.Context, h *juju.Hook) {
+	if h.Event.Action != nil {
+		check(h.Event.Action.Params(ctx, &struct{}{}))
+	}
+}
+
 // run runs one hook, which must succeed. In body, must and check fail it.
 func run(t *testing.T, in jujutest.State, event jujutest.Event, body func(context.Context, *juju.Hook), faults ...jujutest.Fault) jujutest.Outcome {
 	t.Helper()

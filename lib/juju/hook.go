@@ -61,6 +61,11 @@ type Hook struct {
 	appStatus  statuses
 	scope      *Scope    // nil until the charm asks for one
 	handover   *handover // nil unless the hook before left nothing pending
+
+	// beforeProgress is the status that [Hook.ShowProgress] has replaced, or nil.
+	beforeProgress *Status
+	files          map[string]string // the charm's own, by name
+	mistakes       []string
 }
 
 func newHook(agent Agent) (*Hook, error) {
@@ -75,6 +80,7 @@ func newHook(agent Agent) (*Hook, error) {
 		answers:     map[string]answer{},
 		relations:   map[relationKey]*Relation{},
 		secrets:     newSecretCache(),
+		files:       map[string]string{},
 	}
 	if h.Unit == "" {
 		return nil, errors.New("JUJU_UNIT_NAME is not set: this program is a charm; pack it with charmpack and deploy it with juju or minijuju")

@@ -129,12 +129,16 @@ type NetworkAddress struct {
 
 // Network returns the unit's addresses on an endpoint or extra binding.
 func (h *Hook) Network(ctx context.Context, binding string) (Network, error) {
+	h.Expect(ctx, DeclaredBinding, binding)
 	return decodeNetwork(h.askOnce(ctx, "network-get", "--", binding), binding)
 }
 
 // Network returns the unit's addresses on this relation, which differ from the
 // endpoint's across models.
 func (r *Relation) Network(ctx context.Context) (Network, error) {
+	if r == nil {
+		return Network{}, noPeers()
+	}
 	return decodeNetwork(r.hook.askOnce(ctx, "network-get", "-r", r.String(), "--", r.Endpoint), r.String())
 }
 

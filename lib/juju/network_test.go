@@ -52,8 +52,6 @@ func TestANetworkIsReadForAnEndpointOrARelation(t *testing.T) {
 	run(t, related(jujutest.RelationState{Endpoint: "db"}), updateStatus, func(ctx context.Context, h *juju.Hook) {
 		assert.Equal(t, want, must(h.Network(ctx, "feed")))
 		assert.Equal(t, want, must(only(ctx, h, "db").Network(ctx)))
-		_, err := h.Network(ctx, "typo")
-		assert.ErrorContains(t, err, `no network config found for binding "typo"`)
 	})
 }
 

@@ -23,7 +23,15 @@ type Relation struct {
 }
 
 // String returns the form that Juju uses, such as "db:7".
-func (r *Relation) String() string { return r.Endpoint + ":" + r.ID.String() }
+func (r *Relation) String() string {
+	if r == nil {
+		return "no relation"
+	}
+	return r.Endpoint + ":" + r.ID.String()
+}
+
+// noPeers is the answer of the nil that [Hook.Peers] returns too early.
+func noPeers() error { return Waiting("waiting for the peer relation") }
 
 // probe reports whether the controller still has the relation. The agent goes
 // on listing one that was removed by force; only reading it tells.
@@ -58,6 +66,9 @@ func relationGone(err error) bool {
 
 // RemoteAppData returns the remote application's databag.
 func (r *Relation) RemoteAppData(ctx context.Context) (Databag, error) {
+	if r == nil {
+		return nil, noPeers()
+	}
 	if r.unreached != nil {
 		return nil, r.unreached
 	}
@@ -70,12 +81,18 @@ func (r *Relation) RemoteAppData(ctx context.Context) (Databag, error) {
 // RemoteUnits returns the remote units, or the other peers, that this unit has
 // seen join and not depart.
 func (r *Relation) RemoteUnits(ctx context.Context) ([]Unit, error) {
+	if r == nil {
+		return nil, noPeers()
+	}
 	return decode[[]Unit](r.hook.askOnce(ctx, "relation-list", "-r", r.String()), "the units of "+r.String())
 }
 
 // RemoteUnitData returns the databag of one of [Relation.RemoteUnits]. Juju
 // keeps its own address keys there too.
 func (r *Relation) RemoteUnitData(ctx context.Context, unit Unit) (Databag, error) {
+	if r == nil {
+		return nil, noPeers()
+	}
 	return r.get(ctx, string(unit))
 }
 
@@ -100,6 +117,9 @@ func (r *Relation) SetUnitData(ctx context.Context, data Databag) error {
 // AppData returns this application's databag, with this hook's changes. Except
 // on a peer relation only the leader may read it; others get Forbidden.
 func (r *Relation) AppData(ctx context.Context) (Databag, error) {
+	if r == nil {
+		return nil, noPeers()
+	}
 	if !r.isPeer() {
 		if err := r.hook.requireLeader(ctx, "read the application's data on "+r.String()); err != nil {
 			return nil, err
@@ -114,6 +134,9 @@ func (r *Relation) AppData(ctx context.Context) (Databag, error) {
 // SetAppData is [Relation.SetUnitData] for this application's databag. Only the
 // leader may call it; others get Forbidden.
 func (r *Relation) SetAppData(ctx context.Context, data Databag) error {
+	if r == nil {
+		return noPeers()
+	}
 	if err := r.hook.requireLeader(ctx, "write the application's data on "+r.String()); err != nil {
 		return err
 	}
@@ -134,6 +157,9 @@ func (r *Relation) merge(bag *ownBag, data Databag) error {
 // RemoteModelUUID returns the UUID of the remote application's model. It needs
 // Juju 3.6.2 or later.
 func (r *Relation) RemoteModelUUID(ctx context.Context) (string, error) {
+	if r == nil {
+		return "", noPeers()
+	}
 	model, err := decode[struct {
 		UUID string `json:"uuid"`
 	}](r.hook.askOnce(ctx, "relation-model-get", "-r", r.String()), "the remote model of "+r.String())
@@ -148,6 +174,9 @@ func (r *Relation) get(ctx context.Context, owner string, flags ...string) (Data
 }
 
 func (r *Relation) loadUnit(ctx context.Context) error {
+	if r == nil {
+		return noPeers()
+	}
 	return r.load(ctx, &r.unit, string(r.hook.Unit))
 }
 

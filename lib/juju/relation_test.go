@@ -2,6 +2,7 @@ package juju_test
 
 import (
 	"context"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -59,6 +60,7 @@ func TestARelationThatIsOverIsOutOfView(t *testing.T) {
 func TestACharmThatWritesToEveryRelationSurvivesEveryRemoval(t *testing.T) {
 	t.Parallel()
 	charm := blog(returningNil(func(ctx context.Context, h *juju.Hook) {
+		readParams(ctx, h)
 		for _, relation := range must(h.Relations(ctx, "db")) {
 			check(relation.SetUnitData(ctx, juju.Databag{"want": "blog"}))
 			check(relation.SetAppData(ctx, juju.Databag{"want": "blog"}))
@@ -232,4 +234,24 @@ func TestTheRemoteModelIsKnownOnLaterReleases(t *testing.T) {
 		_, err := only(ctx, h, "db").RemoteModelUUID(ctx)
 		assert.ErrorContains(t, err, "cannot read the remote model of db:0")
 	})
+}
+
+func TestPeersThatAreNotThereYetMakeTheCharmWait(t *testing.T) {
+	t.Parallel()
+	out, err := blog(func(ctx context.Context, h *juju.Hook) error {
+		peers := must(h.Peers(ctx, "cluster"))
+		require.Nil(t, peers)
+		for method := range reflect.TypeOf(peers).Methods() {
+			args := []reflect.Value{reflect.ValueOf(peers)}
+			for i := 1; i < method.Type.NumIn() && (i < method.Type.NumIn()-1 || !method.Type.IsVariadic()); i++ {
+				args = append(args, reflect.Zero(method.Type.In(i)))
+			}
+			if results := method.Func.Call(args); method.Name != "String" {
+				assert.IsType(t, juju.Status{}, results[len(results)-1].Interface(), method.Name)
+			}
+		}
+		return peers.SetAppData(ctx, juju.Databag{"key": "value"})
+	}).Run(t.Context(), jujutest.State{Leader: true}, configChanged)
+	require.NoError(t, err)
+	assert.Equal(t, "waiting: waiting for the peer relation", out.Status.String())
 }

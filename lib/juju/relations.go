@@ -37,7 +37,8 @@ func (h *Hook) Relations(ctx context.Context, endpoint string) ([]*Relation, err
 }
 
 // Peers returns the relation on a peers endpoint, or nil while there is none,
-// as during install.
+// as during install. The methods of that nil return a waiting [Status], so a
+// charm can use it unchecked and return their error; relation-created follows.
 func (h *Hook) Peers(ctx context.Context, endpoint string) (*Relation, error) {
 	live, err := h.liveRelations(ctx, endpoint, h.Unit.App())
 	if err != nil || len(live) == 0 {
@@ -85,6 +86,9 @@ func (h *Hook) relationIDs(ctx context.Context, endpoint string) ([]RelationID, 
 	listed, err := decode[[]string](h.askOnce(ctx, "relation-ids", "--", endpoint), "the relations on "+endpoint)
 	if err != nil {
 		return nil, err
+	}
+	if len(listed) == 0 {
+		h.Expect(ctx, DeclaredEndpoint, endpoint)
 	}
 	ids := make([]RelationID, len(listed))
 	for i, text := range listed {

@@ -40,12 +40,14 @@ func Run(ctx context.Context, agent Agent, charm Charm) error {
 		func(ctx context.Context) error { return charm(ctx, h) },
 		h.flushRelations,
 		h.flushState,
+		h.expectAnswer,
 		h.setAlarm,
 		h.setStatus,
 		h.pruneRevisions, // late, because a hook that fails after it does not try again
 		h.handOver,
 	} {
 		if err := h.conclude(ctx, step(ctx)); err != nil {
+			_ = h.endProgress(ctx) // err says more
 			return err
 		}
 	}

@@ -26,6 +26,9 @@ type access struct {
 //
 // Juju fails the hook for a new grant on a relation that is being removed.
 func (r *Relation) GrantSecret(ctx context.Context, ref SecretRef, units ...Unit) error {
+	if r == nil {
+		return noPeers()
+	}
 	info, err := r.hook.managedSecret(ctx, ref)
 	if err != nil {
 		return err
@@ -52,6 +55,9 @@ func (r *Relation) GrantSecret(ctx context.Context, ref SecretRef, units ...Unit
 // RevokeSecret undoes [Relation.GrantSecret]. Juju commits revocations after
 // grants, whichever came first in the hook.
 func (r *Relation) RevokeSecret(ctx context.Context, ref SecretRef, units ...Unit) error {
+	if r == nil {
+		return noPeers()
+	}
 	info, err := r.hook.managedSecret(ctx, ref)
 	if err != nil {
 		return err

@@ -46,7 +46,8 @@ func Waiting(format string, args ...any) Status {
 	return Status{LevelWaiting, fmt.Sprintf(format, args...)}
 }
 
-// Maintenance says that the charm is busy.
+// Maintenance says that the charm is still busy when the hook ends. For work
+// within a hook, use [Hook.ShowProgress].
 func Maintenance(format string, args ...any) Status {
 	return Status{LevelMaintenance, fmt.Sprintf(format, args...)}
 }
@@ -64,6 +65,30 @@ func (h *Hook) Report(status ...Status) { h.unitStatus = append(h.unitStatus, st
 // ReportApp is [Hook.Report] for the application's status. It has no effect on
 // a follower. While a charm has never set one, Juju shows its worst unit's.
 func (h *Hook) ReportApp(status ...Status) { h.appStatus = append(h.appStatus, status...) }
+
+// ShowProgress shows a maintenance status at once, such as "migrating the
+// database", for work that takes a while. It lasts until the next call or the end
+// of the hook, and has no part in the status that is set then.
+func (h *Hook) ShowProgress(ctx context.Context, format string, args ...any) error {
+	before, err := h.CurrentStatus(ctx)
+	if err != nil || before.Level.severity() < 0 {
+		before = Active("") // A charm cannot set "unknown".
+	}
+	h.beforeProgress = &before
+	return h.showStatus(ctx, Maintenance("%s", oneLine(fmt.Sprintf(format, args...))))
+}
+
+// endProgress puts the earlier status back, for a hook that sets none of its own.
+func (h *Hook) endProgress(ctx context.Context) error {
+	if h.beforeProgress == nil {
+		return nil
+	}
+	return h.showStatus(ctx, *h.beforeProgress)
+}
+
+func (h *Hook) showStatus(ctx context.Context, status Status) error {
+	return h.do(ctx, "set the unit's status", "status-set", "--", string(status.Level), status.Message)
+}
 
 // CurrentStatus returns the status that this unit had when the hook began.
 func (h *Hook) CurrentStatus(ctx context.Context) (Status, error) {
@@ -116,10 +141,11 @@ func (h *Hook) setStatus(ctx context.Context) error {
 	// nothing has learned nothing that would justify "active".
 	silent := []EventKind{Stop, Remove, ActionRun}
 	if len(h.unitStatus) > 0 || !slices.Contains(silent, h.Event.Kind) && !h.skipped() {
-		unit := h.unitStatus.worst()
-		if err := h.do(ctx, "set the unit's status", "status-set", "--", string(unit.Level), unit.Message); err != nil {
+		if err := h.showStatus(ctx, h.unitStatus.worst()); err != nil {
 			return err
 		}
+	} else if err := h.endProgress(ctx); err != nil {
+		return err
 	}
 	if len(h.appStatus) == 0 {
 		return nil

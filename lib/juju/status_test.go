@@ -42,8 +42,8 @@ func TestTheMostSevereStatusIsSetOnce(t *testing.T) {
 func TestSilenceSetsNoStatusInTeardownOrAnAction(t *testing.T) {
 	t.Parallel()
 	for _, event := range []jujutest.Event{jujutest.Hook("stop"), jujutest.Hook("remove"), jujutest.Action("publish", nil)} {
-		out := run(t, jujutest.State{}, event, func(context.Context, *juju.Hook) {})
-		assert.Empty(t, out.Record.Calls, event)
+		out := run(t, jujutest.State{}, event, readParams)
+		assert.Subset(t, []string{"action-get"}, tools(out.Record), event)
 	}
 }
 
@@ -87,4 +87,33 @@ func TestTheWorkloadVersionMayBeAProgramsOutput(t *testing.T) {
 	t.Parallel()
 	out := run(t, jujutest.State{}, updateStatus, func(ctx context.Context, h *juju.Hook) { check(h.SetWorkloadVersion(ctx, "-v 1.2\n")) })
 	assert.Equal(t, "-v 1.2", out.WorkloadVersion)
+}
+
+func TestProgressShowsAtOnceAndEndsWithTheHook(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, 1, jujutest.ModelConfig{})
+	w.settle()
+	unit := w.app.Leader()
+	migrate := func(ctx context.Context, h *juju.Hook) {
+		for step := range 2 {
+			check(h.ShowProgress(ctx, "migrating,\nstep %d", step))
+		}
+		assert.Equal(t, "maintenance: migrating, step 1", unit.Info().Status.String())
+	}
+	w.fire(0, func(ctx context.Context, h *juju.Hook) {
+		migrate(ctx, h)
+		h.Report(juju.Active("serving"))
+	})
+	assert.Equal(t, "active: serving", unit.Info().Status.String())
+
+	for _, failure := range []error{nil, errors.New("no")} {
+		w.code = func(ctx context.Context, h *juju.Hook) error {
+			migrate(ctx, h)
+			check(h.Event.Action.Log(ctx, "migrated"))
+			return failure
+		}
+		_, err := unit.Fire(t.Context(), jujutest.Action("publish", nil))
+		assert.Equal(t, failure != nil, err != nil)
+		assert.Equal(t, "active: serving", unit.Info().Status.String(), "an action reports nothing of its own")
+	}
 }

@@ -22,6 +22,9 @@ func (h *Hook) Storage(ctx context.Context, name string) ([]Storage, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(ids) == 0 {
+		h.Expect(ctx, DeclaredStorage, name)
+	}
 	instances := make([]Storage, len(ids))
 	for i, id := range ids {
 		if instances[i], err = decode[Storage](h.askOnce(ctx, "storage-get", "-s", id), "storage "+id); err != nil {
@@ -34,6 +37,7 @@ func (h *Hook) Storage(ctx context.Context, name string) ([]Storage, error) {
 
 // AddStorage asks for count more instances of the named storage.
 func (h *Hook) AddStorage(ctx context.Context, name string, count int) error {
+	h.Expect(ctx, DeclaredStorage, name)
 	_, err := h.write(ctx, "add storage "+name, Call{Tool: "storage-add", Args: []string{"--", fmt.Sprintf("%s=%d", name, count)}})
 	return err
 }
@@ -41,6 +45,7 @@ func (h *Hook) AddStorage(ctx context.Context, name string, count int) error {
 // Resource downloads a resource that the metadata declares, if need be, and
 // returns the path of its file.
 func (h *Hook) Resource(ctx context.Context, name string) (string, error) {
+	h.Expect(ctx, DeclaredResource, name)
 	path, err := h.agent.Call(ctx, Call{Tool: "resource-get", Args: []string{"--", name}})
 	if err != nil {
 		return "", &readError{fmt.Errorf("cannot get resource %s: %w", name, err)}

@@ -18,6 +18,9 @@ import (
 // listed in its broken hook, after an agent restart, by force, and unannounced.
 // No hook may fail, and the charm must come to rest again.
 //
+// No hook may make a mistake; see [ErrMistake]. To find those that the charm
+// ignores, each declared action is run up to its first use of a [juju.Action].
+//
 // Every declared container is up, and a repeated hook must change nothing in it.
 // For a container in the state, each program that the charm's services, checks
 // and commands name must be among its Programs or Execs. One that is left out is
@@ -50,6 +53,11 @@ func (ch *Charm) Check(ctx context.Context, in State) error {
 			if err != nil {
 				problems = append(problems, fmt.Errorf("when relation %s:%d is %s: %w", r.Endpoint, r.ID, way.name, err))
 			}
+		}
+	}
+	for _, action := range sortedKeys(ch.files.Actions) {
+		if ch.code != nil {
+			problems = append(problems, ch.try(ctx, in, func(ctx context.Context, w *world) error { return w.tryAction(ctx, action) }))
 		}
 	}
 	return errors.Join(problems...)

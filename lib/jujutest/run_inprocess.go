@@ -1,6 +1,7 @@
 package jujutest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime"
@@ -24,7 +25,7 @@ func (h *hookContext) runInProcess(ctx context.Context, code func(context.Contex
 				status, err = 2, fmt.Errorf("panic: %v\n%s", value, debug.Stack())
 			}
 		}()
-		if err = code(ctx, a); err == nil {
+		if err = cmp.Or(code(ctx, a), a.mistakeError()); err == nil {
 			status = 0
 		}
 	}()
@@ -44,6 +45,7 @@ type agent struct {
 	// testPanic came out of a fault's function. It belongs to the test, whose
 	// framework may rely on it, and so must not pass for the charm's.
 	testPanic any
+	mistakes  []string
 }
 
 func (a *agent) Getenv(name string) string { return a.h.env[name] }
