@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/gateway-tls/gateway-tls/charm/issuer"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
@@ -28,11 +29,26 @@ type deployment struct {
 	controller *jujutest.Controller
 	model      *jujutest.Model
 	app        *jujutest.Application
+	partners   int
+	// spent adds up the hooks of the charm under test.
+	spent cost
 }
 
 // deploy brings a scenario to rest, checks that it did its job, and returns its
 // unit.
 func (l *lab) deploy(ctx context.Context, sc scenario) (*jujutest.Unit, error) {
+	d, err := l.start(ctx, sc)
+	if err == nil {
+		err = d.addRelations(ctx, sc.relations)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return d.app.Leader(), d.checkActive()
+}
+
+// start deploys a scenario's charm without the relations that it counts.
+func (l *lab) start(ctx context.Context, sc scenario) (*deployment, error) {
 	controller, err := jujutest.NewController(jujutest.Options{RealTime: true, Dir: l.scratch.Dir, ToolPath: l.path("tool")})
 	if err != nil {
 		return nil, err
@@ -40,30 +56,36 @@ func (l *lab) deploy(ctx context.Context, sc scenario) (*jujutest.Unit, error) {
 	l.onClose(func() { _ = controller.Close() }) // its files go with the scratch folder
 	d := &deployment{scenario: sc, lab: l, controller: controller}
 	l.models++
-	if d.model, err = controller.AddModel("bench-"+strconv.Itoa(l.models), jujutest.ModelConfig{NoRetry: true}); err != nil {
+	// No update-status comes unasked, so the counts do not depend on the machine's speed.
+	config := jujutest.ModelConfig{NoRetry: true, UpdateStatusInterval: 24 * time.Hour}
+	if d.model, err = controller.AddModel("bench-"+strconv.Itoa(l.models), config); err != nil {
 		return nil, err
 	}
-	if err := d.install(ctx); err != nil {
-		return nil, err
+	if err := d.install(ctx); err != nil || sc.role != gateway {
+		return d, err
 	}
-	switch sc.role {
+	return d, d.relateIssuers(ctx, 1)
+}
+
+func (d *deployment) addRelations(ctx context.Context, n int) error {
+	switch d.role {
 	case requirer:
-		err = d.relateIssuers(ctx, sc.relations)
+		return d.relateIssuers(ctx, n)
 	case provider:
-		err = d.relateRequirers(ctx)
+		return d.relateRequirers(ctx, n)
 	case gateway:
-		if err = d.relateIssuers(ctx, 1); err == nil {
-			err = d.relateRoutes(ctx)
-		}
+		return d.relateRoutes(ctx, n)
 	}
-	if err != nil {
-		return nil, err
+	return nil
+}
+
+// checkActive excuses another charm, which may lack a workload or config here
+// and still do this job.
+func (d *deployment) checkActive() error {
+	if status := d.app.Leader().Info().Status; status.Name != "active" && !d.peer {
+		return fmt.Errorf("the unit is %s", status)
 	}
-	// Another charm may lack a workload or config here, and still do this job.
-	if status := d.app.Leader().Info().Status; status.Name != "active" && !sc.peer {
-		return nil, fmt.Errorf("the unit is %s", status)
-	}
-	return d.app.Leader(), nil
+	return nil
 }
 
 func (d *deployment) install(ctx context.Context) error {
@@ -90,7 +112,12 @@ func (d *deployment) install(ctx context.Context) error {
 }
 
 func (d *deployment) settle(ctx context.Context) error {
-	_, err := d.controller.Settle(ctx)
+	records, err := d.controller.Settle(ctx)
+	for _, record := range records {
+		if juju.Unit(record.Unit).App() == d.app.Name() {
+			d.spent.add(record)
+		}
+	}
 	if err != nil {
 		return fmt.Errorf("%w\n%s", err, lastLogLines(d.model))
 	}
@@ -116,7 +143,8 @@ type partner struct {
 func (d *deployment) relate(ctx context.Context, endpoint string, charm *jujutest.Charm, n int) ([]partner, error) {
 	partners := make([]partner, n)
 	for i := range partners {
-		app, err := d.model.Deploy(charm, jujutest.DeployOptions{Name: charm.Name() + "-n" + strconv.Itoa(i)})
+		d.partners++
+		app, err := d.model.Deploy(charm, jujutest.DeployOptions{Name: charm.Name() + "-n" + strconv.Itoa(d.partners)})
 		if err != nil {
 			return nil, err
 		}
@@ -130,12 +158,12 @@ func (d *deployment) relate(ctx context.Context, endpoint string, charm *jujutes
 }
 
 // relatePlayed is relate for a charm without code that requires one interface.
-func (d *deployment) relatePlayed(ctx context.Context, endpoint, iface string) ([]partner, error) {
+func (d *deployment) relatePlayed(ctx context.Context, endpoint, iface string, n int) ([]partner, error) {
 	charm, err := jujutest.NewCharm(jujutest.Inline("{name: client, summary: s, description: d, requires: {wanted: "+iface+"}}"), nil)
 	if err != nil {
 		return nil, err
 	}
-	return d.relate(ctx, endpoint, charm, d.relations)
+	return d.relate(ctx, endpoint, charm, n)
 }
 
 func (d *deployment) relateIssuers(ctx context.Context, n int) error {
@@ -155,8 +183,8 @@ func (d *deployment) relateIssuers(ctx context.Context, n int) error {
 	return nil
 }
 
-func (d *deployment) relateRequirers(ctx context.Context) error {
-	partners, err := d.relatePlayed(ctx, d.endpoint, "tls-certificates")
+func (d *deployment) relateRequirers(ctx context.Context, n int) error {
+	partners, err := d.relatePlayed(ctx, d.endpoint, "tls-certificates", n)
 	if err != nil {
 		return err
 	}
@@ -180,12 +208,15 @@ func (d *deployment) relateRequirers(ctx context.Context) error {
 	return nil
 }
 
-func (d *deployment) relateRoutes(ctx context.Context) error {
-	partners, err := d.relatePlayed(ctx, "ingress", "ingress")
+func (d *deployment) relateRoutes(ctx context.Context, n int) error {
+	partners, err := d.relatePlayed(ctx, "ingress", "ingress", n)
 	if err != nil {
 		return err
 	}
 	for _, p := range partners {
+		if err := d.lab.cluster.StartBackend(ctx, d.model.Name(), p.Name(), 80); err != nil {
+			return err
+		}
 		route := juju.Databag{"model": strconv.Quote(d.model.Name()), "name": strconv.Quote(p.Name()), "port": "80"}
 		if err := p.relation.SetAppData(p.Application, route); err != nil {
 			return err

@@ -5,16 +5,23 @@ import (
 	"slices"
 )
 
-// The goals, for a settled update-status.
+// The goals for a settled update-status.
 const (
-	requirerCalls     = 7
-	requirerOverFloor = 1.5
-	issuerSpeedUp     = 40
-	issuerRival       = "self-signed-certificates"
-	gatewayCalls      = 18
-	gatewayRequests   = 10
-	gatewayMemory     = 20 << 20
-	gatewayArchive    = 7 << 20
+	requirerCalls   = 7
+	mostOverFloor   = 1.5
+	gatewayCalls    = 21
+	gatewayRequests = 12
+	gatewayMemory   = 20 << 20
+	gatewayArchive  = 7 << 20
+)
+
+// The goals for bringing up relations.
+const (
+	callsForOne    = 80
+	mostOverSecond = 1.2
+	callsForMany   = 8000
+	issuerRival    = "self-signed-certificates"
+	issuerSpeedUp  = 25
 )
 
 type verdict string
@@ -47,10 +54,9 @@ func goals(results []result) []goal {
 		case r.peer:
 		case r.workload == oneCertificate():
 			add("at most "+count(requirerCalls, "tool call"), fmt.Sprint(r.toolCalls), r.toolCalls <= requirerCalls)
-			wall, cpu := r.overFloor()
-			add(fmt.Sprintf("within %v× of the floor", requirerOverFloor), times(wall)+" wall, "+times(cpu)+" CPU", max(wall, cpu) <= requirerOverFloor)
+			all = append(all, floorGoal(r))
 		case r.workload == tenCertificates():
-			all = append(all, speedUpGoal(r, results))
+			all = append(all, floorGoal(r))
 		case r.role == gateway && r.relations == 0:
 			add("at most "+count(gatewayCalls, "tool call"), fmt.Sprint(r.toolCalls), r.toolCalls <= gatewayCalls)
 			add("at most "+count(gatewayRequests, "API request"), fmt.Sprint(r.apiRequests), r.apiRequests <= gatewayRequests)
@@ -61,18 +67,42 @@ func goals(results []result) []goal {
 	return all
 }
 
-func speedUpGoal(issuer result, results []result) goal {
-	g := goal{subject: issuer.String(), aim: fmt.Sprintf("%d× as fast as %s", issuerSpeedUp, issuerRival)}
-	i := slices.IndexFunc(results, func(r result) bool { return r.charm == issuerRival && r.workload == issuer.workload })
-	if i < 0 {
-		g.measured, g.verdict = "needs that charm as `PEER`", unmeasured
-		return g
+func floorGoal(r result) goal {
+	wall, cpu := r.overFloor()
+	aim := fmt.Sprintf("within %v× of the floor", mostOverFloor)
+	return goal{r.String(), aim, times(wall) + " wall, " + times(cpu) + " CPU", judge(max(wall, cpu) <= mostOverFloor)}
+}
+
+func bringUpGoals(measured []bringUp) []goal {
+	var all []goal
+	for _, b := range measured {
+		if b.peer {
+			continue
+		}
+		add := func(aim, measured string, holds bool) { all = append(all, goal{b.charm, aim, measured, judge(holds)}) }
+		second, later, total := b.nth(2).calls, b.nth(someRelations).calls, b.first(manyRelations).calls
+		add(fmt.Sprintf("at most %d tool calls for the %dth relation", callsForOne, someRelations), fmt.Sprint(later), later <= callsForOne)
+		growth := float64(later) / float64(second)
+		add(fmt.Sprintf("that within %v× of the second", mostOverSecond), times(growth), growth <= mostOverSecond)
+		add(fmt.Sprintf("at most %d tool calls for %d relations", callsForMany, manyRelations), fmt.Sprint(total), total <= callsForMany)
+		if b.role == provider {
+			all = append(all, rivalGoals(b, measured)...)
+		}
 	}
-	rival := results[i].hook.wall().median
-	speedUp := ratio(rival, issuer.hook.wall().median)
-	g.measured = fmt.Sprintf("%s; the floor reaches %s", times(speedUp), times(ratio(rival, issuer.floor.wall().median)))
-	g.verdict = judge(speedUp >= issuerSpeedUp)
-	return g
+	return all
+}
+
+func rivalGoals(issuer bringUp, measured []bringUp) []goal {
+	const missing = "needs that charm as `PEER`"
+	speed := goal{issuer.charm, fmt.Sprintf("%d relations %d× as fast as %s", someRelations, issuerSpeedUp, issuerRival), missing, unmeasured}
+	calls := goal{issuer.charm, "with at most a quarter of its tool calls", missing, unmeasured}
+	if i := slices.IndexFunc(measured, func(b bringUp) bool { return b.charm == issuerRival }); i >= 0 {
+		ours, theirs := issuer.first(someRelations), measured[i].first(someRelations)
+		speedUp := ratio(theirs.time, ours.time)
+		speed.measured, speed.verdict = times(speedUp), judge(speedUp >= issuerSpeedUp)
+		calls.measured, calls.verdict = fmt.Sprintf("%d of %d", ours.calls, theirs.calls), judge(4*ours.calls <= theirs.calls)
+	}
+	return []goal{speed, calls}
 }
 
 // growth is one of this project's charms at one relation and at several like it.

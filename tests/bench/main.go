@@ -1,6 +1,6 @@
-// Command bench measures a settled update-status hook of each charm, as a whole
-// process, and prints the tables of docs/contributors/performance.md. That page gives the
-// method.
+// Command bench measures what it costs each charm to bring up many relations, and
+// to run a settled update-status hook. It prints the tables of
+// docs/contributors/performance.md, which gives the method.
 //
 // Run it with `make bench`, which builds what it needs.
 package main
@@ -14,6 +14,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 )
@@ -73,12 +74,21 @@ func run(ctx context.Context, s settings) error {
 		return err
 	}
 
+	r := report{machine: describeMachine(), cores: runtime.NumCPU(), rounds: s.rounds, loadBefore: loadAverage()}
 	var subjects []*subject
-	for _, sc := range append(ownScenarios(l.charms, s.scale), peers...) {
+	for _, sc := range slices.Concat(bringUpScenarios(l.charms, peers), ownScenarios(l.charms, s.scale), peers) {
 		if !strings.Contains(sc.String(), s.only) {
 			continue
 		}
 		log.Printf("==> Deploying %s", sc)
+		if sc.oneByOne {
+			measured, err := l.bringUp(ctx, sc)
+			if err != nil {
+				return fmt.Errorf("%s: %w", sc, err)
+			}
+			r.bringUps = append(r.bringUps, measured)
+			continue
+		}
 		subject, err := l.prepare(ctx, sc)
 		if err != nil {
 			return fmt.Errorf("%s: %w", sc, err)
@@ -90,12 +100,11 @@ func run(ctx context.Context, s settings) error {
 		}
 		subjects = append(subjects, subject)
 	}
-	if len(subjects) == 0 {
+	if len(subjects)+len(r.bringUps) == 0 {
 		return fmt.Errorf("no row's name holds %q; docs/contributors/performance.md lists them", s.only)
 	}
 
 	log.Printf("==> Timing %d rounds", s.rounds)
-	r := report{machine: describeMachine(), cores: runtime.NumCPU(), rounds: s.rounds, loadBefore: loadAverage()}
 	if err := timeRounds(ctx, subjects, s.rounds); err != nil {
 		return err
 	}

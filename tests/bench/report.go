@@ -5,6 +5,7 @@ import (
 	"math"
 	"os"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -14,9 +15,10 @@ import (
 type report struct {
 	machine       string
 	cores, rounds int
-	// loadBefore and loadAfter are taken as the rounds begin and end.
+	// loadBefore and loadAfter are taken as the measurements begin and end.
 	loadBefore, loadAfter float64
 	results               []result
+	bringUps              []bringUp
 }
 
 // markdown returns the "Figures" section of docs/contributors/performance.md, less its heading.
@@ -33,9 +35,9 @@ func (r report) markdown() string {
 		}
 	}
 	section("Goals", r.goalTable())
+	section("Bringing up relations", r.bringUpTable())
 	section("One settled hook", r.costTable())
 	section("Beside other charms", r.rivalTable())
-	section("The floor", r.floorTable())
 	section("Growth", r.growthTable())
 	section("Archives", r.archiveTable())
 	return text
@@ -43,32 +45,36 @@ func (r report) markdown() string {
 
 func (r report) goalTable() table {
 	t := table{{"Charm", "Goal", "Measured", "Verdict"}}
-	for _, g := range goals(r.results) {
+	for _, g := range append(bringUpGoals(r.bringUps), goals(r.results)...) {
 		t.add(g.subject, g.aim, g.measured, string(g.verdict))
 	}
 	return t
 }
 
-func (r report) costTable() table {
-	t := table{{"Charm", "Wall, ms", "CPU, ms", "Memory", "Tool calls", "API requests"}}
-	for _, one := range r.results {
-		requests := strconv.Itoa(one.apiRequests)
-		if one.role != gateway {
-			requests = "no cluster"
+func (r report) bringUpTable() table {
+	t := table{{"Charm", "Relations", "Hooks", "Tool calls", "Time in hooks, ms", "Calls for the second", "For the last"}}
+	for _, b := range r.bringUps {
+		for _, n := range slices.Compact([]int{someRelations, b.relations}) {
+			total := b.first(n)
+			t.add(b.charm, strconv.Itoa(n), strconv.Itoa(total.hooks), strconv.Itoa(total.calls), milliseconds(total.time),
+				strconv.Itoa(b.nth(2).calls), strconv.Itoa(b.nth(n).calls))
 		}
-		t.add(one.String(), one.hook.wall().String(), one.hook.cpu().String(), mebibytes(one.hook.peakMemory()),
-			strconv.Itoa(one.toolCalls), requests)
 	}
 	return t
 }
 
-func (r report) floorTable() table {
-	t := table{{"Floor of", "Wall, ms", "CPU, ms", "Memory", "The charm's wall time", "The charm's CPU time"}}
+func (r report) costTable() table {
+	t := table{{"Charm", "Wall, ms", "CPU, ms", "Memory", "Tool calls", "API requests", "The floor's wall time, ms"}}
 	for _, one := range r.results {
-		if !one.peer {
-			wall, cpu := one.overFloor()
-			t.add(one.String(), one.floor.wall().String(), one.floor.cpu().String(), mebibytes(one.floor.peakMemory()), times(wall), times(cpu))
+		requests, floor := "no cluster", "not measured"
+		if one.role == gateway {
+			requests = strconv.Itoa(one.apiRequests)
 		}
+		if !one.peer {
+			floor = one.floor.wall().String()
+		}
+		t.add(one.String(), one.hook.wall().String(), one.hook.cpu().String(), mebibytes(one.hook.peakMemory()),
+			strconv.Itoa(one.toolCalls), requests, floor)
 	}
 	return t
 }

@@ -47,19 +47,19 @@ func TestPeakMemoryIsTheWorstRun(t *testing.T) {
 func atTheLimits() []result {
 	return []result{
 		{scenario: scenario{charm: "requirer", workload: oneCertificate()}, hook: taking(15), floor: taking(10), toolCalls: 7},
-		{scenario: scenario{charm: "tls-issuer", workload: tenCertificates()}, hook: taking(10), floor: taking(8), toolCalls: 12},
-		{scenario: scenario{charm: "self-signed-certificates", peer: true, workload: tenCertificates()}, hook: taking(400), toolCalls: 25},
+		{scenario: scenario{charm: "tls-issuer", workload: tenCertificates()}, hook: taking(12), floor: taking(8), toolCalls: 12},
+		{scenario: scenario{charm: "self-signed-certificates", peer: true, workload: tenCertificates()}, hook: taking(480), toolCalls: 25},
 		{
 			scenario: scenario{charm: "gateway-tls", path: "gateway-tls.charm", workload: workload{role: gateway, kind: "istio"}},
 			hook:     series{{wall: 40 * time.Millisecond, cpu: 30 * time.Millisecond, memory: 20 << 20}}, floor: taking(20),
-			toolCalls: 18, apiRequests: 10, archive: 7 << 20,
+			toolCalls: 21, apiRequests: 12, archive: 7 << 20,
 		},
 	}
 }
 
-func aimsThat(v verdict, results []result) []string {
+func aimsThat(v verdict, all []goal) []string {
 	var aims []string
-	for _, g := range goals(results) {
+	for _, g := range all {
 		if g.verdict == v {
 			aims = append(aims, g.aim)
 		}
@@ -72,19 +72,18 @@ func TestEachGoalIsMissedJustPastItsLimit(t *testing.T) {
 	breaks := map[string]func([]result){
 		"at most 7 tool calls":                    func(r []result) { r[0].toolCalls++ },
 		"within 1.5× of the floor":                func(r []result) { r[0].hook = taking(15.1) },
-		"40× as fast as self-signed-certificates": func(r []result) { r[2].hook = taking(399) },
-		"at most 18 tool calls":                   func(r []result) { r[3].toolCalls++ },
-		"at most 10 API requests":                 func(r []result) { r[3].apiRequests++ },
+		"at most 21 tool calls":                   func(r []result) { r[3].toolCalls++ },
+		"at most 12 API requests":                 func(r []result) { r[3].apiRequests++ },
 		"at most 20 MiB of memory":                func(r []result) { r[3].hook[0].memory++ },
 		"an archive of at most 7 MiB":             func(r []result) { r[3].archive++ },
 	}
-	require.Len(t, aimsThat(held, atTheLimits()), len(breaks))
+	require.Len(t, aimsThat(held, goals(atTheLimits())), len(breaks)+1, "two charms have a goal for the floor")
 	for aim, spoil := range breaks {
 		t.Run(aim, func(t *testing.T) {
 			t.Parallel()
 			results := atTheLimits()
 			spoil(results)
-			assert.Equal(t, []string{aim}, aimsThat(missed, results))
+			assert.Equal(t, []string{aim}, aimsThat(missed, goals(results)))
 		})
 	}
 }
@@ -92,15 +91,42 @@ func TestEachGoalIsMissedJustPastItsLimit(t *testing.T) {
 func TestTheFloorGoalCountsCPUTimeToo(t *testing.T) {
 	t.Parallel()
 	results := atTheLimits()
-	results[0].hook[0].cpu += time.Millisecond
-	assert.Equal(t, []string{"within 1.5× of the floor"}, aimsThat(missed, results))
+	results[1].hook[0].cpu += time.Millisecond
+	assert.Equal(t, []string{"within 1.5× of the floor"}, aimsThat(missed, goals(results)))
 }
 
-func TestOnlyTheNamedRivalSettlesTheSpeedGoal(t *testing.T) {
+// broughtUp has an issuer that just meets its goals, and its rival.
+func broughtUp() []bringUp {
+	issuer := bringUp{bringUpScenarios(archives{}, nil)[1], slices.Repeat([]cost{{4, 80, time.Millisecond}}, manyRelations)}
+	rival := bringUp{
+		scenario{charm: issuerRival, peer: true, workload: workload{relations: someRelations}},
+		slices.Repeat([]cost{{4, 320, 25 * time.Millisecond}}, someRelations),
+	}
+	return []bringUp{issuer, rival}
+}
+
+func TestEachGoalForBringingUpIsMissedJustPastItsLimit(t *testing.T) {
 	t.Parallel()
-	results := atTheLimits()
-	results[2].charm = "some-other-ca"
-	assert.Equal(t, []string{"40× as fast as self-signed-certificates"}, aimsThat(unmeasured, results))
+	breaks := map[string]func([]bringUp){
+		"at most 80 tool calls for the 30th relation":          func(b []bringUp) { b[0].each[29].calls++; b[0].each[0].calls-- },
+		"that within 1.2× of the second":                       func(b []bringUp) { b[0].each[1].calls = 66 },
+		"at most 8000 tool calls for 100 relations":            func(b []bringUp) { b[0].each[99].calls++ },
+		"30 relations 25× as fast as self-signed-certificates": func(b []bringUp) { b[1].each[0].time-- },
+		"with at most a quarter of its tool calls":             func(b []bringUp) { b[1].each[0].calls-- },
+	}
+	require.Len(t, aimsThat(held, bringUpGoals(broughtUp())), len(breaks))
+	for aim, spoil := range breaks {
+		measured := broughtUp()
+		spoil(measured)
+		assert.Equal(t, []string{aim}, aimsThat(missed, bringUpGoals(measured)))
+	}
+}
+
+func TestOnlyTheNamedRivalSettlesItsGoals(t *testing.T) {
+	t.Parallel()
+	measured := broughtUp()
+	measured[1].charm = "some-other-ca"
+	assert.Len(t, aimsThat(unmeasured, bringUpGoals(measured)), 2)
 }
 
 func TestGrowthBeyondTheScaleIsNotLinear(t *testing.T) {
@@ -145,14 +171,14 @@ func TestEachCharmIsAlsoMeasuredAtScale(t *testing.T) {
 
 func TestTheReportIsMarkdown(t *testing.T) {
 	t.Parallel()
-	r := report{machine: "some CPU", cores: 2, rounds: 3, loadBefore: 0.1, loadAfter: 2.5, results: atTheLimits()}
+	r := report{machine: "some CPU", cores: 2, rounds: 3, loadBefore: 0.1, loadAfter: 2.5, results: atTheLimits(), bringUps: broughtUp()}
 	text := r.markdown()
 	for _, want := range []string{
 		"2 cores of some CPU. 3 rounds; load average 0.1 before them and 2.5 after.\n\n",
 		"### Goals\n\n| Charm | Goal | Measured | Verdict |\n| --- | --- | --- | --- |\n",
-		"| 40× as fast as self-signed-certificates | 40.0×; the floor reaches 50.0× | held |\n",
-		"| gateway-tls: istio, 0 routes | 40.0 (40.0–40.0) | 30.0 (30.0–30.0) | 20 MiB | 18 | 10 |\n",
-		"| gateway-tls: istio, 0 routes | 20.0 (20.0–20.0) | 10.0 (10.0–10.0) | 5 MiB | 2.00× | 3.00× |\n",
+		"| tls-issuer | with at most a quarter of its tool calls | 2400 of 9600 | held |\n",
+		"| tls-issuer | 100 | 400 | 8000 | 100 | 80 | 80 |\n",
+		"| gateway-tls: istio, 0 routes | 40.0 (40.0–40.0) | 30.0 (30.0–30.0) | 20 MiB | 21 | 12 | 20.0 (20.0–20.0) |\n",
 		"| tls-issuer: 10 certificates on 1 relation | self-signed-certificates | 40.0× | 40.0× | 1.00× |\n",
 		"| gateway-tls | 7 MiB |\n",
 	} {

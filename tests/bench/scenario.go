@@ -29,6 +29,8 @@ type workload struct {
 	requests int
 	// kind is gateway-tls's gateway-kind.
 	kind string
+	// oneByOne is set if adding the relations is measured, and not a settled hook.
+	oneByOne bool
 }
 
 // The workloads that the goals speak of.
@@ -39,6 +41,9 @@ func tenCertificates() workload { return workload{role: provider, relations: 1, 
 func tenRequirers() workload { return workload{role: provider, relations: 10, requests: 1} }
 
 func (w workload) String() string {
+	if w.oneByOne {
+		return "bringing up " + count(w.relations, "relation")
+	}
 	switch w.role {
 	case requirer:
 		return count(w.relations, "relation")
