@@ -40,10 +40,15 @@ func send(ctx context.Context, h *juju.Hook, relation *juju.Relation, request Re
 	return relation.SetAppData(ctx, request.encode())
 }
 
+const maxEndpoints = 64 << 10
+
 func receive(ctx context.Context, h *juju.Hook, relation *juju.Relation, name string) (Connection, error) {
 	theirs, err := dataplatform.Read(ctx, h, relation, "secret-user", "secret-tls")
 	if err != nil {
 		return Connection{}, err
+	}
+	if size := max(len(theirs["endpoints"]), len(theirs["read-only-endpoints"])); size > maxEndpoints {
+		return Connection{}, field.Blocked("cannot use the database of %s: its endpoints are %d bytes long; the limit is %d", relation.RemoteApp, size, maxEndpoints)
 	}
 	c := Connection{
 		Status: juju.Active(""), Name: cmp.Or(theirs["database"], requestedName(theirs), name),

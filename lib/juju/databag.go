@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"slices"
 
 	"github.com/juju/errors"
 )
@@ -46,7 +47,8 @@ func EncodeDatabag(value any) (Databag, error) {
 
 // Decode undoes [EncodeDatabag], filling the struct that into points to. Keys
 // without a field, such as Juju's own addresses, are ignored. If a field refuses
-// its value the others are still filled, and the error matches NotValid.
+// its value the others are still filled, and the error matches NotValid. So it
+// does for a value with more than 50,000 elements, which is not decoded.
 //
 // A plain string gets its key's text, whatever that is, and a json field refuses
 // what is not JSON. A field without the tag takes JSON if the text is JSON and
@@ -57,10 +59,18 @@ func (d Databag) Decode(into any) error {
 		return err
 	}
 	fields := map[string]json.RawMessage{}
+	var flooded []string
 	for key, value := range d {
-		fields[key] = forms[key].decode(value)
+		if field := forms[key].decode(value); !tooManyElements(field) {
+			fields[key] = field
+		} else if takesKey(reflect.TypeOf(into), key) {
+			flooded = append(flooded, key)
+		}
 	}
 	key, err := fill(into, fields)
+	if err == nil && len(flooded) > 0 {
+		key, err = slices.Min(flooded), fmt.Errorf("it has more than %d elements", maxElements)
+	}
 	if err != nil && key != "" {
 		return errors.WithType(fmt.Errorf("cannot decode key %q: %w", key, err), errors.NotValid)
 	}

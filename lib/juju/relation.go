@@ -170,7 +170,11 @@ func (r *Relation) isPeer() bool { return r.RemoteApp == r.hook.Unit.App() }
 
 func (r *Relation) get(ctx context.Context, owner string, flags ...string) (Databag, error) {
 	args := append(append([]string{"-r", r.String()}, flags...), "-", owner)
-	return decode[Databag](r.hook.askOnce(ctx, "relation-get", args...), fmt.Sprintf("the data of %s on %s", owner, r))
+	a := r.hook.askOnce(ctx, "relation-get", args...)
+	if tooManyElements(a.output) {
+		a.err = fmt.Errorf("it has more than %d keys; correct that charm, or remove the relation", maxElements)
+	}
+	return decode[Databag](a, fmt.Sprintf("the data of %s on %s", owner, r))
 }
 
 func (r *Relation) loadUnit(ctx context.Context) error {

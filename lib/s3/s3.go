@@ -125,9 +125,14 @@ func defaultName(app string) string {
 	return app
 }
 
+const maxAttributes = 64 << 10
+
 func decode(theirs juju.Databag, request Request) (Bucket, error) {
 	var data struct {
 		Chain []string `json:"tls-ca-chain" databag:"json"`
+	}
+	if size := len(theirs["attributes"]); size > maxAttributes {
+		return Bucket{}, field.Invalid("attributes is %d bytes long; the limit is %d", size, maxAttributes)
 	}
 	if theirs.Decode(&data) != nil {
 		return Bucket{}, field.Invalid("tls-ca-chain must be a JSON list of text")
