@@ -24,6 +24,7 @@ jobs:
         include:
           - {juju: "3.4", microk8s: "1.29"}
           - {juju: "3.6", microk8s: "1.32"}
+          - {juju: "4.0", microk8s: "1.32"}
     steps:
       - uses: actions/checkout@v5
         with:
@@ -40,12 +41,22 @@ jobs:
           sudo snap install microk8s --channel "$CHANNEL"
           sudo usermod --append --groups snap_microk8s "$USER"
           sudo microk8s status --wait-ready --timeout 300
+          # A new cluster refuses add-ons for a while, and their deployments appear late.
+          retry() {
+            for _ in $(seq 29); do
+              "$@" && return
+              sleep 10
+            done
+            "$@"
+          }
           for addon in dns hostpath-storage rbac metallb:10.64.140.43-10.64.140.49; do
-            sudo microk8s enable "$addon"
+            retry sudo microk8s enable "$addon"
           done
           mkdir -p ~/.kube
           sudo microk8s config | install -m 600 /dev/stdin ~/.kube/config
-          kubectl -n kube-system rollout status deployment/hostpath-provisioner --timeout=5m
+          for deployment in coredns hostpath-provisioner; do
+            retry kubectl -n kube-system rollout status "deployment/$deployment" --timeout=20s
+          done
 
       # Not the istio add-on, which installs whatever Istio tagged last.
       - name: Install Istio and the Gateway API
