@@ -9,24 +9,23 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/gateway-tls/gateway-tls/internal/testing/pairtest"
 	"github.com/gateway-tls/gateway-tls/internal/testing/tooltest"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
+	"github.com/gateway-tls/gateway-tls/lib/jujutest"
 	"github.com/gateway-tls/gateway-tls/lib/workload"
 )
 
 // hook calls Ensure in a hook, which must pass, and returns the status set.
 func hook(t *testing.T, container workload.Container, command ...string) (outcome workload.Outcome, status string) {
 	t.Helper()
-	m := pairtest.New(t, func(ctx context.Context, h *juju.Hook) (err error) {
-		if h.Event.Kind == juju.UpdateStatus {
-			outcome, err = container.Ensure(ctx, h, workload.Spec{Services: map[string]workload.Service{"app": {Command: command}}})
-		}
+	charm, err := jujutest.NewCharm(jujutest.Inline("{name: app, containers: {web: {}}}"), func(ctx context.Context, h *juju.Hook) (err error) {
+		outcome, err = container.Ensure(ctx, h, workload.Spec{Services: map[string]workload.Service{"app": {Command: command}}})
 		return err
 	})
-	m.Settle()
-	m.Poke(m.Provider.Leader())
-	return outcome, m.Provider.Leader().Info().Status.String()
+	require.NoError(t, err)
+	out, err := charm.Run(t.Context(), jujutest.State{}, jujutest.Hook("update-status"))
+	require.NoError(t, err)
+	return outcome, out.Status.String()
 }
 
 func TestAContainerThatIsNotUpIsWaitedFor(t *testing.T) {
