@@ -68,11 +68,15 @@ func (h *Hook) ReportApp(status ...Status) { h.appStatus = append(h.appStatus, s
 
 // ShowProgress shows a maintenance status at once, such as "migrating the
 // database", for work that takes a while. It lasts until the next call or the end
-// of the hook, and has no part in the status that is set then.
+// of the hook, and has no part in the status that is set then. After an error
+// nothing is shown, and the work can go on.
 func (h *Hook) ShowProgress(ctx context.Context, format string, args ...any) error {
 	before, err := h.CurrentStatus(ctx)
-	if err != nil || before.Level.severity() < 0 {
-		before = Active("") // A charm cannot set "unknown".
+	if err != nil {
+		return err
+	}
+	if before.Level.severity() < 0 {
+		before = Waiting("waiting for the next hook") // A charm cannot set "unknown" or "error".
 	}
 	h.beforeProgress = &before
 	return h.showStatus(ctx, Maintenance("%s", oneLine(fmt.Sprintf(format, args...))))

@@ -117,3 +117,20 @@ func TestProgressShowsAtOnceAndEndsWithTheHook(t *testing.T) {
 		assert.Equal(t, "active: serving", unit.Info().Status.String(), "an action reports nothing of its own")
 	}
 }
+
+func TestProgressLeavesNoUnitActiveThatWasNot(t *testing.T) {
+	t.Parallel()
+	charm := blog(func(ctx context.Context, h *juju.Hook) error {
+		check(h.Event.Action.Log(ctx, "migrating"))
+		_ = h.ShowProgress(ctx, "migrating")
+		return nil
+	})
+	action, blocked := jujutest.Action("publish", nil), jujutest.Status{Name: "blocked", Message: "no database"}
+	out, err := charm.Run(t.Context(), jujutest.State{Status: blocked}, action, jujutest.FailCall("status-get", "the controller is away"))
+	assert.NoError(t, err)
+	assert.Equal(t, blocked, out.Status)
+
+	out, err = charm.Run(t.Context(), jujutest.State{Status: jujutest.Status{Name: "unknown"}}, action)
+	assert.NoError(t, err)
+	assert.Equal(t, "waiting: waiting for the next hook", out.Status.String())
+}
