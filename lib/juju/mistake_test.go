@@ -50,6 +50,13 @@ func TestAnUndeclaredNameFailsInTheTestModel(t *testing.T) {
 	}
 }
 
+func TestAContainerWithASocketOfItsOwnNeedNotBeDeclared(t *testing.T) {
+	t.Parallel()
+	own := workload.Container{Name: "web", Socket: filepath.Join(os.DevNull, "absent")}
+	out := run(t, jujutest.State{}, configChanged, func(ctx context.Context, h *juju.Hook) { must(own.Ensure(ctx, h, workload.Spec{})) })
+	assert.Equal(t, "waiting: waiting for container web", out.Status.String())
+}
+
 func TestAnUndeclaredNameIsLoggedOnceUnderJuju(t *testing.T) {
 	t.Parallel()
 	logged := func(body func(context.Context, *juju.Hook)) (lines []string) {

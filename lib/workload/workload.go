@@ -125,7 +125,9 @@ func (c Container) do(ctx context.Context, h *juju.Hook, work func(context.Conte
 		h.WakeAt(h.Now().Add(timeout))
 		return statusError{juju.Waiting("container %s did not answer in time; will try again", c.Name), ctx.Err()}
 	case errors.Is(err, pebbleapi.ErrDown):
-		h.Expect(ctx, juju.DeclaredContainer, c.Name)
+		if c.Socket == "" { // Otherwise the name is only for messages.
+			h.Expect(ctx, juju.DeclaredContainer, c.Name)
+		}
 		return statusError{c.waiting(), ErrNotReady}
 	default:
 		return statusError{juju.Blocked("container %s: %v", c.Name, err), err}
