@@ -54,6 +54,8 @@ func (i *issuer) runAction(ctx context.Context, action *juju.Action) error {
 		return i.getIssuedCertificates(ctx, action)
 	case "revoke-certificate":
 		return i.revokeCertificate(ctx, action)
+	case "retry-requests":
+		return i.retryRequests(ctx, action)
 	case "rotate-ca":
 		return i.rotateCA(ctx, action)
 	}
@@ -62,7 +64,7 @@ func (i *issuer) runAction(ctx context.Context, action *juju.Action) error {
 
 func (i *issuer) getCACertificate(ctx context.Context, action *juju.Action) error {
 	if len(i.state.Roots) == 0 {
-		return mistaken("there is no CA certificate yet; cert-manager's is known once it has issued a certificate, and otherwise see juju status")
+		return mistaken("there is no CA certificate yet; that of cert-manager or an ACME server is known once it has issued a certificate, and otherwise see juju status")
 	}
 	return action.SetResults(ctx, struct {
 		Certificate string `json:"ca-certificate"`
@@ -164,10 +166,44 @@ func (i *issuer) revokeCertificate(ctx context.Context, action *juju.Action) err
 		Revoked     string `json:"revoked"`
 		Application string `json:"application"`
 	}{backend.Serial(order.Chain), order.Relation.RemoteApp}
-	if order.Revoked = true; params.Reissue {
+	if err := i.revokeAtCA(ctx, order); err != nil {
+		return mistaken("the ACME server has not revoked it, so nothing was changed: %v", err)
+	}
+	order.Revoked = true
+	if params.Reissue {
 		order.Answer = tlscerts.Answer{}
 		i.state.forgetCertificate(results.Revoked)
 	}
+	if err := i.serve(ctx); err != nil {
+		return err
+	}
+	return action.SetResults(ctx, results)
+}
+
+// revokeAtCA does nothing for a certificate that is not from the ACME server in use.
+func (i *issuer) revokeAtCA(ctx context.Context, order *tlscerts.Order) error {
+	if i.config.source != acmeServer {
+		return nil
+	}
+	server := i.acme()
+	name, _ := server.Identify(order)
+	if i.state.Histories[name].RenewalInfo.Serial != backend.Serial(order.Chain) {
+		return nil
+	}
+	return server.Revoke(ctx, order.Chain)
+}
+
+func (i *issuer) retryRequests(ctx context.Context, action *juju.Action) error {
+	var results struct {
+		Retried int `json:"retried"`
+	}
+	for name, history := range i.state.Histories {
+		if history.BackingOff(i.Now) {
+			i.state.Histories[name] = history.WithoutBackOff()
+			results.Retried++
+		}
+	}
+	i.state.ACME.Retry(i.Now)
 	if err := i.serve(ctx); err != nil {
 		return err
 	}
@@ -178,6 +214,8 @@ func (i *issuer) rotateCA(ctx context.Context, action *juju.Action) error {
 	switch i.config.source {
 	case certManager:
 		return mistaken("the CA is that of cert-manager's %s; rotate it there", i.config.issuer)
+	case acmeServer:
+		return mistaken("the CA is that of the ACME server, which rotates it")
 	case importedCA:
 		return mistaken("the CA is imported; put its successor in the secret with juju update-secret")
 	}

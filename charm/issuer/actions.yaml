@@ -16,7 +16,8 @@ get-issued-certificates:
 revoke-certificate:
   description: >-
     Mark a certificate as revoked on its relation. Its request is not signed
-    again. No CRL is published. Run it on the leader.
+    again. An ACME server is told to revoke it too; otherwise no CRL is
+    published. Run it on the leader.
   params:
     serial:
       type: string
@@ -26,6 +27,11 @@ revoke-certificate:
       default: false
       description: Replace the certificate with a new one for the same key instead.
   required: [serial]
+  additionalProperties: false
+retry-requests:
+  description: >-
+    Try failed requests again now, once you have removed the cause. An ACME
+    server's limits and Retry-After still hold. Run it on the leader.
   additionalProperties: false
 rotate-ca:
   description: >-

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/gateway-tls/gateway-tls/charm/issuer/internal/acme"
 	"github.com/gateway-tls/gateway-tls/charm/issuer/internal/backend"
 	"github.com/gateway-tls/gateway-tls/charm/issuer/internal/certmanager"
 	"github.com/gateway-tls/gateway-tls/charm/issuer/internal/localca"
@@ -18,9 +19,13 @@ func (i *issuer) backEnd() backend.Backend {
 	case certManager:
 		options := certmanager.Options{Issuer: c.issuer, Validity: c.Validity.Duration, Confined: !c.Domains.IsEmpty()}
 		return certmanager.New(i.Env, options, &i.state.UsesCertManager, i.inbox.Complete)
+	case acmeServer:
+		return i.acme()
 	}
 	return i.ownCA()
 }
+
+func (i *issuer) acme() *acme.Backend { return acme.New(i.Env, i.config.acme, &i.state.ACME) }
 
 func (i *issuer) ownCA() *localca.Own {
 	root := localca.RootOptions{CommonName: i.config.CommonName, Validity: i.config.RootValidity.Duration}
@@ -34,6 +39,9 @@ func (i *issuer) tidy(ctx context.Context) error {
 		sweepErr = certmanager.Sweep(ctx, i.Env)
 		i.state.UsesCertManager = sweepErr != nil
 	}
+	if i.config.source != acmeServer {
+		sweepErr = errors.Join(sweepErr, acme.Leave(ctx, i.Env, &i.state.ACME))
+	}
 	removeErr := i.state.CA.RemoveKeys(ctx, i.Hook, i.stored.discarded)
 	if len(i.state.CA.Discarded) > 0 {
 		i.scope.Unfinished() // the next hook removes what this one discarded
@@ -46,7 +54,9 @@ func (i *issuer) tidy(ctx context.Context) error {
 func (i *issuer) remove(ctx context.Context) error {
 	// Either may be out of reach by now, so each is only a hint.
 	_, _ = i.readConfig(ctx), i.loadState(ctx)
-	if i.config.source != certManager && !i.state.UsesCertManager {
+	hasRequests := i.config.source == certManager || i.state.UsesCertManager
+	hasService := i.config.source == acmeServer || i.state.ACME.Route.Pod != ""
+	if !hasRequests && !hasService {
 		return nil
 	}
 	goal, err := i.Hook.GoalState(ctx)
@@ -54,5 +64,11 @@ func (i *issuer) remove(ctx context.Context) error {
 		return err
 	}
 	i.Kube.AnyUnit = true
-	return certmanager.Sweep(ctx, i.Env)
+	if hasRequests {
+		err = certmanager.Sweep(ctx, i.Env)
+	}
+	if hasService {
+		err = errors.Join(err, acme.DeleteService(ctx, i.Env))
+	}
+	return err
 }

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/gateway-tls/gateway-tls/charm/internal/option"
+	"github.com/gateway-tls/gateway-tls/charm/issuer/internal/acme"
 	"github.com/gateway-tls/gateway-tls/charm/issuer/internal/certmanager"
 	"github.com/gateway-tls/gateway-tls/charm/issuer/internal/localca"
 	"github.com/gateway-tls/gateway-tls/internal/duration"
@@ -29,6 +30,7 @@ const (
 	ownCA       source = ""
 	importedCA  source = "ca-secret-id"
 	certManager source = "cert-manager-issuer"
+	acmeServer  source = "acme-server"
 )
 
 // config is config.yaml, checked.
@@ -44,13 +46,17 @@ type config struct {
 
 	source source
 	issuer certmanager.IssuerRef
+	acme   acme.Options
 }
 
 func (i *issuer) readConfig(ctx context.Context) error {
 	if err := i.Hook.Config(ctx, &i.config); err != nil {
 		return err
 	}
-	i.Kube.Timeout = i.config.APITimeout.Duration
+	if err := i.Hook.Config(ctx, &i.config.acme); err != nil {
+		return err
+	}
+	i.Kube.Timeout, i.config.acme.Timeout = i.config.APITimeout.Duration, i.config.APITimeout.Duration
 	return i.config.resolve()
 }
 
@@ -60,12 +66,18 @@ func (c *config) resolve() (err error) {
 	if c.issuer, err = certmanager.ParseIssuerRef(c.IssuerName, c.IssuerGroup); err != nil {
 		return err
 	}
+	if err := c.acme.Clean(); err != nil {
+		return err
+	}
 	var chosen []source
 	if c.CASecret != "" {
 		chosen = append(chosen, importedCA)
 	}
 	if c.issuer != (certmanager.IssuerRef{}) {
 		chosen = append(chosen, certManager)
+	}
+	if c.acme.Directory != "" {
+		chosen = append(chosen, acmeServer)
 	}
 	if len(chosen) > 0 {
 		c.source = chosen[0]
@@ -106,8 +118,11 @@ func (c config) capabilities() tlscerts.Capabilities {
 		CACertificates: say(c.AllowCA && (anyName || local)),
 		ProviderType:   "ca",
 	}
-	if c.source == certManager {
+	switch c.source {
+	case certManager:
 		capabilities.ProviderType = "cert-manager"
+	case acmeServer:
+		capabilities.ProviderType, capabilities.Wildcards, capabilities.CACertificates = "acme", say(false), say(false)
 	}
 	for _, domain := range c.Domains.DNS() {
 		capabilities.AllowedDomains = append(capabilities.AllowedDomains, strings.TrimPrefix(domain, "*."))

@@ -31,6 +31,36 @@ options:
     type: string
     default: cert-manager.io
     description: API group of the issuer named in cert-manager-issuer.
+  acme-server:
+    type: string
+    default: ""
+    description: >-
+      Get certificates from an ACME server instead: letsencrypt,
+      letsencrypt-staging or the URL of a directory. Naming one accepts its terms
+      of service. Integrate acme-challenge with the gateway for its challenges.
+  acme-email:
+    type: string
+    default: ""
+    description: Contact address for the ACME account.
+  acme-profile:
+    type: string
+    default: ""
+    description: >-
+      Certificate profile of the ACME server, such as shortlived. Changing it
+      orders every certificate again.
+  acme-eab-secret-id:
+    type: secret
+    description: >-
+      User secret with eab-kid and eab-hmac, for an ACME server that requires
+      external account binding.
+  acme-ca-certificates:
+    type: string
+    default: ""
+    description: PEM roots for a private ACME server's own HTTPS.
+  acme-challenge-port:
+    type: int
+    default: 8089
+    description: Port on which the leader answers challenges from the gateway.
   allowed-domains:
     type: string
     default: ""
@@ -46,5 +76,5 @@ options:
     type: string
     default: 10s
     description: >-
-      Deadline of one Kubernetes call, retries included. After one is missed the
-      hook makes no more.
+      Deadline of one call to Kubernetes, retries included, or to the ACME server.
+      After one is missed the hook makes no more.

@@ -17,6 +17,7 @@ func FuzzDecodeState(f *testing.F) {
 	f.Add(fixture.Peers[stateKey])
 	f.Add(`{"format":1,"bridged":true,"tickets":{"a":{"relation":1,"denials":2,"retry-at":"2030-01-01T00:00:00Z"}}}`)
 	f.Add(`{"format":1,"roots":[{"certificate":null}]}`)
+	f.Add(`{"format":1,"acme":{"accounts":{"https://ca.test":{"orders":[null]}}}}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		decoded, err := decodeState(text)
 		if err != nil {

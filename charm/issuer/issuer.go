@@ -13,6 +13,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/gateway-tls/gateway-tls/charm/issuer/internal/acme"
 	"github.com/gateway-tls/gateway-tls/charm/issuer/internal/backend"
 	"github.com/gateway-tls/gateway-tls/internal/leader"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
@@ -109,7 +110,7 @@ func (i *issuer) idle(ctx context.Context) bool {
 func (i *issuer) standBy(ctx context.Context) error {
 	i.Hook.Report(juju.Active("standing by; the leader signs"))
 	// A follower's inbox is empty. Reading it lets its later hooks be idle.
-	return errors.Join(i.readInbox(ctx), i.sendRoots(ctx))
+	return errors.Join(i.readInbox(ctx), i.sendRoots(ctx), acme.Introduce(ctx, i.Hook))
 }
 
 // observe reads what the leader works from.
@@ -120,6 +121,9 @@ func (i *issuer) observe(ctx context.Context) error {
 	}
 	if err := i.readConfig(ctx); err != nil {
 		return err
+	}
+	if i.config.source == acmeServer {
+		i.scope.Widen() // orders and limits go by names, which relations share
 	}
 	return i.readInbox(ctx)
 }

@@ -1,12 +1,13 @@
 name: tls-issuer
 display-name: TLS Issuer
-summary: Signs certificates with its own CA, with yours, or through cert-manager.
+summary: Signs certificates with its own CA, with yours, through cert-manager or by ACME.
 description: |
   tls-issuer provides the tls-certificates relation. It signs with a CA of its
   own that rolls over without an outage, with a root or intermediate that you
-  import, or through any cert-manager issuer in the cluster.
+  import, through any cert-manager issuer in the cluster, or through an ACME
+  server such as Let's Encrypt.
 
-  It needs --trust only when cert-manager-issuer is set.
+  It needs --trust only for cert-manager, and for ACME with more than one unit.
 source: https://github.com/gateway-tls/gateway-tls
 issues: https://github.com/gateway-tls/gateway-tls/issues
 
@@ -31,6 +32,12 @@ provides:
     optional: true
   grafana-dashboard:
     interface: grafana_dashboard
+    optional: true
+
+requires:
+  acme-challenge:
+    interface: ingress
+    limit: 1
     optional: true
 
 peers:

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gateway-tls/gateway-tls/charm/issuer/internal/acme"
 	"github.com/gateway-tls/gateway-tls/charm/issuer/internal/backend"
 	"github.com/gateway-tls/gateway-tls/charm/issuer/internal/localca"
 	"github.com/gateway-tls/gateway-tls/charm/issuer/internal/roots"
@@ -28,6 +29,7 @@ type state struct {
 	UsesCertManager bool `json:"bridged,omitempty"`
 	// Histories are by the names that the back end gives to requests.
 	Histories map[string]backend.History `json:"tickets,omitempty"`
+	ACME      acme.State                 `json:"acme,omitzero"`
 }
 
 func (i *issuer) loadState(ctx context.Context) error {
@@ -76,7 +78,7 @@ func (s state) isWhole() bool {
 			return false
 		}
 	}
-	return !slices.Contains(s.Roots.Certificates(), nil)
+	return !slices.Contains(s.Roots.Certificates(), nil) && s.ACME.IsWhole()
 }
 
 func (i *issuer) saveState(ctx context.Context) error {

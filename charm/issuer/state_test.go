@@ -5,7 +5,7 @@ import (
 	"crypto/x509"
 	"encoding/json"
 	"os"
-	"strings"
+	"slices"
 	"testing"
 	"time"
 
@@ -181,27 +181,25 @@ func TestCarriesOnFromStoredFormat1(t *testing.T) {
 	require.NoError(t, w.handshake(roots, app.chain(next), next.key))
 }
 
-// lostRevision is what Juju 3 answers once it has lost the content of a secret.
-func lostRevision(label string) jujutest.Fault {
-	return jujutest.OnCall(func(_ int, call juju.Call) error {
-		if call.Tool != "secret-get" || !strings.Contains(strings.Join(call.Args, " "), label) {
-			return nil
-		}
-		return &juju.ToolError{Tool: call.Tool, Code: 1, Message: `secret revision "d0ej5hfmp25c77uq5gpg/1" not found`}
-	})
+// loseKey does to a secret what a failed commit can on Juju 3.
+func (w *world) loseKey(label string) {
+	w.Helper()
+	secrets := w.model.Secrets()
+	i := slices.IndexFunc(secrets, func(s jujutest.SecretInfo) bool { return s.Label == label })
+	require.GreaterOrEqual(w, i, 0)
+	require.NoError(w, w.model.LoseSecretContent(secrets[i].URI))
 }
 
 func TestALostRevisionOfTheKeyIsNoticedAndNothingIsRemoved(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, nil)
 	root := w.root()
-	record := w.fire("update-status", lostRevision("ca-key-1"))
+	w.loseKey("ca-key-1")
+	record := w.fire("update-status")
 	assert.Contains(t, w.status(), "blocked: the CA's key in the secret ca-key-1 is missing or damaged")
 	assert.Empty(t, record.Writes)
 
-	_, err := w.issuer.Leader().Fire(t.Context(), jujutest.Action("rotate-ca", nil), lostRevision("ca-key-1"))
-	require.NoError(t, err)
-	w.settle(lostRevision("ca-key-1"))
+	w.run("rotate-ca", nil)
 	assert.False(t, root.Equal(w.root()))
 	assert.Equal(t, []string{"ca-key-2"}, w.keys())
 }
@@ -211,8 +209,8 @@ func TestASuccessorWhoseKeyIsLostNeverTakesOver(t *testing.T) {
 	w := newWorld(t, nil)
 	v := w.watch()
 	w.run("rotate-ca", params{"delay": "1h"})
-	_, err := w.controller.RunFor(t.Context(), 2*time.Hour, lostRevision("ca-key-2"))
-	require.NoError(t, err)
+	w.loseKey("ca-key-2")
+	w.wait(2 * time.Hour)
 	assert.Equal(t, "3", v.top().Subject.SerialNumber)
 	assert.Equal(t, []string{"ca-key-3"}, w.keys())
 }

@@ -48,10 +48,15 @@ type world struct {
 
 func deploy(t testing.TB, units int, config jujutest.Config) *world {
 	t.Helper()
+	return deployAt(t, epoch(), units, config)
+}
+
+func deployAt(t testing.TB, start time.Time, units int, config jujutest.Config) *world {
+	t.Helper()
 	w := &world{TB: t, cluster: kubetest.New(requestKind())}
 	charm, err := jujutest.NewCharm(os.DirFS("."), issuer.New(w.connect))
 	require.NoError(t, err)
-	w.controller, err = jujutest.NewController(jujutest.Options{JujuVersion: "3.4.0", Start: epoch(), OnHook: func(record jujutest.Record) {
+	w.controller, err = jujutest.NewController(jujutest.Options{JujuVersion: "3.4.0", Start: start, OnHook: func(record jujutest.Record) {
 		if strings.HasPrefix(record.Unit, "tls-issuer/") {
 			w.calls += len(record.Calls)
 		}
@@ -160,7 +165,12 @@ type peer struct {
 
 func (w *world) relate(name, iface string) peer {
 	w.Helper()
-	app := providertest.Play(w, w.model, name, "requires: {it: "+iface+"}")
+	return w.play(name, "requires: {it: "+iface+"}")
+}
+
+func (w *world) play(name, endpoints string) peer {
+	w.Helper()
+	app := providertest.Play(w, w.model, name, endpoints)
 	relation, err := w.model.Integrate(name, w.issuer.Name())
 	require.NoError(w, err)
 	w.settle()

@@ -15,5 +15,7 @@ output "provides" {
 
 output "requires" {
   description = "Endpoints that the charm requires."
-  value       = {}
+  value = {
+    acme_challenge = "acme-challenge"
+  }
 }

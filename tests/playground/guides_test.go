@@ -26,6 +26,7 @@ const (
 
 // runnable lists the pages of docs/how-to that TestGuides follows.
 var runnable = []string{
+	"back-up-a-ca",
 	"first-site",
 	"mesh-ca",
 }

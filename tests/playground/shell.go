@@ -42,6 +42,7 @@ type shell struct {
 	scratch  *rig.Scratch
 	services *httptest.Server
 	env      []string
+	stops    []func()
 }
 
 func newShell(s *stage.Stage) (*shell, error) {
@@ -61,7 +62,7 @@ func newShell(s *stage.Stage) (*shell, error) {
 	sh.env = append(append(os.Environ(), s.Juju.Env()...),
 		"PATH="+strings.Join(searchPath, ":"), "CHECKOUT="+root, "JUJU_MODEL=",
 		"CURL_HOME="+scratch.Dir, "KUBECACHEDIR="+sh.path("kubectl"), "HISTFILE="+sh.path("history"))
-	if err := errors.Join(sh.writeSettings(s), sh.linkCharms(root)); err != nil {
+	if err := errors.Join(sh.writeSettings(s), sh.linkCharms(root), sh.startACME(s.Traefik)); err != nil {
 		sh.close()
 		return nil, err
 	}
@@ -69,6 +70,9 @@ func newShell(s *stage.Stage) (*shell, error) {
 }
 
 func (sh *shell) close() {
+	for _, stop := range sh.stops {
+		stop()
+	}
 	sh.services.Close()
 	sh.scratch.Remove()
 }

@@ -71,7 +71,7 @@ func (h History) WithoutBackOff() History {
 // After returns the history with an attempt that has ended.
 func (h History) After(outcome Outcome, now time.Time) History {
 	if outcome.Result == Issued {
-		if outcome.Attempt == h.Ended {
+		if h.Serial == Serial(outcome.Chain) {
 			return h
 		}
 		return History{

@@ -122,7 +122,9 @@ func (s requestStatus) condition(name string) condition {
 	return condition{}
 }
 
-func (c condition) text() string { return backend.Quote(cmp.Or(c.Message, c.Reason, "no reason given")) }
+func (c condition) text() string {
+	return backend.Quote(cmp.Or(c.Message, c.Reason, "no reason given"))
+}
 
 // outcome reads a status. Denied comes first: an external issuer may never set
 // Ready on a denied request. Nor need it wait for approval, so that comes last.
