@@ -22,6 +22,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gateway-tls/gateway-tls/internal/testing/acmetest"
+	"github.com/gateway-tls/gateway-tls/internal/testing/loopback"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
@@ -33,7 +34,7 @@ type acmeWorld struct {
 	*world
 	ca           *acmetest.CA
 	app, gateway peer
-	port         acmetest.Port
+	port         loopback.Port
 
 	mu sync.Mutex
 	// events is what the CA has seen, and unreachable the hosts whose challenges fail.
@@ -68,7 +69,7 @@ func startACME(t *testing.T, units int, options acmetest.Options, config jujutes
 	t.Helper()
 	a := &acmeWorld{unreachable: map[string]bool{}, tokens: map[string]bool{}}
 	var err error
-	a.port, err = acmetest.ReservePort()
+	a.port, err = loopback.Reserve()
 	require.NoError(t, err)
 	t.Cleanup(a.port.Release)
 	front := httptest.NewServer(http.HandlerFunc(a.route))

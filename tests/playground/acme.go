@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/gateway-tls/gateway-tls/internal/testing/acmetest"
+	"github.com/gateway-tls/gateway-tls/internal/testing/loopback"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
 	"github.com/gateway-tls/gateway-tls/tests/cluster"
 )
@@ -17,7 +18,7 @@ func (sh *shell) startACME(traefik *cluster.Traefik) error {
 	if traefik == nil {
 		return nil
 	}
-	port, err := acmetest.ReservePort()
+	port, err := loopback.Reserve()
 	if err != nil {
 		return err
 	}

@@ -26,6 +26,7 @@ import (
 	"github.com/letsencrypt/pebble/v2/va"
 	"github.com/letsencrypt/pebble/v2/wfe"
 
+	"github.com/gateway-tls/gateway-tls/internal/testing/loopback"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
 )
 
@@ -157,7 +158,7 @@ func profiles(lifetimes map[string]time.Duration) map[string]ca.Profile {
 }
 
 func startDNS(ctx context.Context, logger *log.Logger) (server *challtestsrv.ChallSrv, address string, err error) {
-	port, err := ReservePort()
+	port, err := loopback.Reserve()
 	if err != nil {
 		return nil, "", err
 	}

@@ -112,6 +112,17 @@ func TestEveryStatusOfTheGatewayIsExplained(t *testing.T) {
 	}
 }
 
+func TestEveryStatusOfTheIssuerIsExplained(t *testing.T) {
+	t.Parallel()
+	pages := read(t, "docs/operators/tls-issuer.md") + read(t, "docs/operators/acme.md")
+	verbs := regexp.MustCompile(`%[.0-9]*[a-z]`)
+	for _, format := range append(statusFormats(t, "charm/issuer/*.go"), statusFormats(t, "charm/issuer/internal/*/*.go")...) {
+		for _, words := range verbs.Split(format, -1) {
+			assert.True(t, strings.Contains(pages, strings.Trim(words, " ;:(),")), "the issuer's pages lack %q", format)
+		}
+	}
+}
+
 func TestEveryStatusOfIstioCAIsExplained(t *testing.T) {
 	t.Parallel()
 	page := read(t, "docs/operators/istio-ca.md")
