@@ -5,6 +5,28 @@ options:
     description: >-
       Names to certify, separated by commas or white space: DNS names, wildcards
       and IP addresses. Empty means the gateway's address.
+  external-hostname:
+    type: string
+    default: ""
+    description: >-
+      Host in the URLs that applications are given. It is always certified. Empty
+      means the first name in csr-domain-name that is no wildcard, or else the
+      gateway's address.
+  routing-mode:
+    type: string
+    default: path
+    description: >-
+      path serves an application at /<model>-<application>. subdomain serves it
+      at <model>-<application>.<external-hostname>, from /.
+  hosts:
+    type: string
+    default: ""
+    description: |
+      YAML that gives applications hosts of their own, each with its own key and
+      certificate unless the default one covers it. At most 60. For example:
+        shop.example: shop
+        api.example: {application: api, provider: corporate-ca}
+        "*.tenant.example": {application: tenants, secret: "secret:..."}
   default-gateway:
     type: string
     default: istio-gateway

@@ -24,12 +24,16 @@ charm-user: non-root
 requires:
   certificates:
     interface: tls-certificates
-    limit: 2
+    limit: 64
     optional: true
 
 provides:
   ingress:
     interface: ingress
+    optional: true
+  acme-challenge:
+    interface: ingress
+    limit: 1
     optional: true
   ingress-auth:
     interface: ingress-auth

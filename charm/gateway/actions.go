@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/certs"
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/config"
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/model"
 	"github.com/gateway-tls/gateway-tls/internal/words"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
@@ -19,12 +20,41 @@ const (
 	renewAction = "renew-certificate"
 )
 
+// hostParam returns the name that the running action is about, or "".
+func hostParam(ctx context.Context, action *juju.Action) (string, error) {
+	var params struct {
+		Host string `json:"host"`
+	}
+	if err := action.Params(ctx, &params); err != nil {
+		return "", err
+	}
+	return config.ParseName(params.Host)
+}
+
 // renewal returns what the running action asks to renew, or nil.
-func (r *run) renewal() *tlscerts.Renewal {
-	if action := r.hook.Event.Action; action == nil || action.Name != renewAction {
+func (r *run) renewal(ctx context.Context) *certs.Renewal {
+	action := r.hook.Event.Action
+	if action == nil || action.Name != renewAction {
 		return nil
 	}
-	return &tlscerts.Renewal{Force: true}
+	host, err := hostParam(ctx, action)
+	if err != nil {
+		return nil // the action's answer says why
+	}
+	return &certs.Renewal{Host: host, Force: true}
+}
+
+// chosenCertificates returns the one that serves the action's host, or all
+// without a host.
+func (r *run) chosenCertificates(ctx context.Context, action *juju.Action) (certs.Set, error) {
+	host, err := hostParam(ctx, action)
+	if err != nil || host == "" {
+		return r.certificates, err
+	}
+	if certificate, ok := r.certificates.For(host); ok {
+		return certs.Set{certificate}, nil
+	}
+	return nil, fmt.Errorf("no certificate is for %s; give a name from hosts or csr-domain-name", host)
 }
 
 // answer gives an action's results. The work was the reconciling before it.
@@ -53,8 +83,18 @@ type certificateReport struct {
 }
 
 func (r *run) showCertificate(ctx context.Context, action *juju.Action) error {
-	certificate := r.certificates.Of("")
-	if len(certificate.Sources) == 0 {
+	chosen, err := r.chosenCertificates(ctx, action)
+	if err != nil {
+		return action.Fail(ctx, "host: %v", err)
+	}
+	var certificate certs.Certificate
+	if len(chosen) > 0 {
+		certificate = chosen[0]
+	}
+	switch {
+	case len(certificate.Sources) == 0 && len(chosen) > 1:
+		return action.Fail(ctx, "there is no default certificate; choose a host, as in host=%s", chosen[1].Host)
+	case len(certificate.Sources) == 0:
 		return action.Fail(ctx, "there is no certificate; integrate a certificate provider or set tls-secret-id")
 	}
 	shown, serving := certificate.Serving()
@@ -101,11 +141,19 @@ func (r *run) reportRenewal(ctx context.Context, action *juju.Action) error {
 	if !leader {
 		return action.Fail(ctx, "only the leader can renew; run: juju run %s/leader %s", r.hook.Unit.App(), renewAction)
 	}
-	certificate := r.certificates.Of("")
+	chosen, err := r.chosenCertificates(ctx, action)
+	if err != nil {
+		return action.Fail(ctx, "host: %v", err)
+	}
 	var outcomes []string
-	for _, source := range certificate.Sources {
-		if outcome := renewalOutcome(source.State); outcome != "" {
-			outcomes = append(outcomes, outcome)
+	var own model.Origin
+	for _, certificate := range chosen {
+		for _, source := range certificate.Sources {
+			if outcome := renewalOutcome(source.State); outcome != "" {
+				outcomes = append(outcomes, strings.TrimPrefix(certificate.Host+": "+outcome, ": "))
+			} else if !source.Origin.IsRelation() {
+				own = source.Origin
+			}
 		}
 	}
 	switch {
@@ -115,8 +163,8 @@ func (r *run) reportRenewal(ctx context.Context, action *juju.Action) error {
 		}{strings.Join(outcomes, "; ")})
 	case r.problems() != "":
 		return action.Fail(ctx, "nothing was requested: %s", r.problems())
-	case certificate.Has(model.UserSecret):
-		return action.Fail(ctx, "the certificate comes from tls-secret-id; replace it with juju update-secret")
+	case own != "":
+		return action.Fail(ctx, "the certificate comes from %s; replace it with juju update-secret", own)
 	}
 	return action.Fail(ctx, "there is no provider to ask; integrate one on %s", certs.Endpoint)
 }

@@ -20,7 +20,7 @@ import (
 	"github.com/gateway-tls/gateway-tls/lib/kube"
 )
 
-// The charm's endpoints, besides [certs.Endpoint].
+// The charm's endpoints, besides [certs.Endpoint] and [model.ChallengeEndpoint].
 const (
 	ingressEndpoint = "ingress"
 	authEndpoint    = "ingress-auth"
@@ -131,7 +131,7 @@ func (r *run) dispatch(ctx context.Context) error {
 func (r *run) standBy(ctx context.Context, given config.Given, condition model.Condition) error {
 	r.report(condition)
 	given.AsBefore = true
-	return r.syncCertificates(ctx, certs.Syncer{Hook: r.hook, Config: given.Config})
+	return r.syncCertificates(ctx, view{Facts: model.Facts{Config: given.Config}}.syncer(r.hook, nil))
 }
 
 // leave deletes the charm's objects when the last unit goes. The certificates

@@ -2,7 +2,9 @@ package gateway
 
 import (
 	"context"
+	"slices"
 
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/certs"
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/config"
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/inventory"
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/model"
@@ -21,12 +23,16 @@ type view struct {
 	renderer  renderer
 }
 
-// live returns nil if the cluster could not be read.
-func (v view) live() *model.Live {
-	if v.inventory == nil {
-		return nil
+// syncer returns what finds the certificates for the view.
+func (v view) syncer(h *juju.Hook, renewal *certs.Renewal) certs.Syncer {
+	s := certs.Syncer{
+		Hook: h, Config: v.Config, Addresses: v.Platform.Addresses, Renewal: renewal,
+		Hosts: v.Hosts().All, HostsUndecided: v.Config.Sites.Subdomains && v.Requests.Incomplete,
 	}
-	return &v.Live
+	if v.inventory != nil {
+		s.Live = &v.Live
+	}
+	return s
 }
 
 // readRequests gives an error if it cannot tell whether authentication is asked
@@ -42,7 +48,10 @@ func (r *run) readRequests(ctx context.Context) (model.Requests, error) {
 	var err error
 	requests.Routes, err = ingress.Provider{Endpoint: ingressEndpoint}.Requests(ctx, r.hook)
 	r.note(err)
-	for _, request := range requests.Routes {
+	requests.Incomplete = err != nil || slices.ContainsFunc(requests.Routes, func(r ingress.Request) bool { return r.State == ingress.Unreadable })
+	requests.Challenges, err = ingress.Provider{Endpoint: model.ChallengeEndpoint}.Requests(ctx, r.hook)
+	r.note(err)
+	for _, request := range slices.Concat(requests.Routes, requests.Challenges) {
 		listed(request.Relation, request.State, request.Err)
 	}
 	requests.Auth, err = ingressauth.Provider{Endpoint: authEndpoint}.Requests(ctx, r.hook)
@@ -68,7 +77,7 @@ func (r *run) observe(ctx context.Context, given config.Given, requests model.Re
 	v.Config = given.Fallback(inv.Applied()) // until the given one has been tried
 
 	// A relation that is not listed may be one that this unit has yet to see.
-	for _, item := range inv.Items().In(inventory.Route, inventory.Filter) {
+	for _, item := range inv.Items().In(inventory.Route, inventory.Challenge, inventory.Filter) {
 		if _, listed := requests.Undecided[item.Origin()]; !listed {
 			requests.Undecided[item.Origin()], err = item.Origin().MayExist(ctx, r.hook)
 			r.note(err)

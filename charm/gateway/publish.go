@@ -29,7 +29,7 @@ func (r *run) publishAuthorities(ctx context.Context) error {
 // reportOutcome names the application whose route the cluster refused.
 func (r *run) reportOutcome(g model.Gateway, outcome inventory.Outcome) {
 	r.note(outcome.Errors...)
-	for _, route := range g.Routes {
+	for _, route := range slices.Concat(g.Routes, g.Challenges) {
 		statuses, failure := juju.SplitStatuses(outcome.Refused[route.Origin()])
 		r.note(failure)
 		for _, status := range statuses {
@@ -55,7 +55,7 @@ func (r *run) publish(ctx context.Context, v view, g model.Gateway, outcome inve
 
 	certificate := r.certificates.Of("")
 	_, certified := certificate.Serving()
-	switch nameless := g.Sites.Names.IsEmpty() && g.Platform.Addresses.IsEmpty() && certificate.Related(); {
+	switch nameless := g.Sites.CertifiesAddress() && g.Platform.Addresses.IsEmpty() && certificate.Related(); {
 	case nameless && !certified:
 		r.report(model.NoAddress.Waiting("%s has no address to certify yet; wait for one, or set csr-domain-name", g.Platform.AddressFrom))
 	case nameless || urlsPending || infoPending:
@@ -71,19 +71,27 @@ func (r *run) publish(ctx context.Context, v view, g model.Gateway, outcome inve
 
 // publishURLs reports whether any application is still waiting for an address.
 func (r *run) publishURLs(ctx context.Context, v view, g model.Gateway, outcome inventory.Outcome, open bool) (pending bool) {
-	provider, url := ingress.Provider{Endpoint: ingressEndpoint}, g.URL()
-	for _, request := range v.Requests.Routes {
-		origin := model.OriginOf(request.Relation)
+	publish := func(endpoint string, request ingress.Request, route model.Route, baseURL string, open bool) {
+		provider, origin := ingress.Provider{Endpoint: endpoint}, model.OriginOf(request.Relation)
 		refusals, _ := juju.SplitStatuses(outcome.Refused[origin])
-		switch routed := open && outcome.Routed[origin]; {
+		switch routed := open && outcome.Routed[inventory.RouteID{Origin: origin, Host: route.Host}]; {
+		case routed && baseURL != "":
+			request.Route.Prefix = route.Prefix
+			r.note(provider.Publish(ctx, r.hook, request, baseURL))
 		case open && len(refusals) > 0 && refusals[0].Level == juju.LevelWaiting:
 			// Any earlier route stands, and the write is tried again soon.
-		case routed && url != "":
-			r.note(provider.Publish(ctx, r.hook, request, url))
 		default:
 			pending = pending || routed && request.Route.Form.IsTraefik()
 			r.note(provider.Withdraw(ctx, r.hook, request))
 		}
+	}
+	for _, request := range v.Requests.Routes {
+		route, _ := g.Published(model.OriginOf(request.Relation))
+		publish(ingressEndpoint, request, route, g.BaseURL(route), open && g.Site(route.Host).Routed())
+	}
+	for _, request := range v.Requests.Challenges {
+		route := model.Route{Route: ingress.Route{Prefix: model.ChallengePrefix}}
+		publish(model.ChallengeEndpoint, request, route, g.ChallengeURL(), !g.Closed)
 	}
 	return pending
 }

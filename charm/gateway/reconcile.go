@@ -19,7 +19,7 @@ func (r *run) reconcile(ctx context.Context, given config.Given) error {
 	if err == nil && authErr == nil {
 		err = r.resolve(ctx, &v, given)
 	}
-	syncer := certs.Syncer{Hook: r.hook, Config: v.Config, Addresses: v.Platform.Addresses, Live: v.live(), Renewal: r.renewal()}
+	syncer := v.syncer(r.hook, r.renewal(ctx))
 
 	// Sync even while Kubernetes is down, so that certificates are renewed and
 	// removed keys deleted regardless.

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"crypto/x509"
 	"encoding/json"
 	"fmt"
@@ -127,22 +128,25 @@ type link struct {
 	other *jujutest.Application
 }
 
-func (w *world) relate(name, endpoints string) link {
+func (w *world) relate(name, ours, endpoints string) link {
 	w.Helper()
 	if w.played[name] == nil {
 		w.played[name] = providertest.Play(w, w.model, name, endpoints)
 	}
-	relation, err := w.model.Integrate(w.app.Name(), name)
+	relation, err := w.model.Integrate(w.app.Name()+":"+ours, name)
 	require.NoError(w, err)
 	w.settle()
 	return link{relation, w, w.played[name]}
 }
 
 func (w *world) provider(name string) link {
-	return w.relate(name, "provides: {certificates: tls-certificates}")
+	return w.relate(name, "certificates", "provides: {certificates: tls-certificates}")
 }
 
-func (w *world) requirer(name, face string) link { return w.relate(name, "requires: {link: "+face+"}") }
+func (w *world) requirer(name, face string) link {
+	ours := cmp.Or(map[string]string{"istio-gateway-info": infoEndpoint, "certificate_transfer": caEndpoint}[face], face)
+	return w.relate(name, ours, "requires: {link: "+face+"}")
+}
 
 // secure relates a provider and has it sign.
 func (w *world) secure() link {

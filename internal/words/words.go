@@ -22,13 +22,15 @@ func Notes(notes []string) string {
 }
 
 // Names lists the first few names and counts the rest.
-func Names(names pki.Names) string {
+func Names(names pki.Names) string { return List(names.Strings()) }
+
+// List joins the first few items and counts the rest.
+func List(items []string) string {
 	const shown = 3
-	all := names.Strings()
-	if len(all) <= shown {
-		return names.String()
+	if len(items) <= shown {
+		return strings.Join(items, ", ")
 	}
-	return fmt.Sprintf("%s and %d more", strings.Join(all[:shown], ", "), len(all)-shown)
+	return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
 }
 
 // Standby rewords the status of a certificate that is not being

@@ -6,10 +6,11 @@ output "app_name" {
 output "provides" {
   description = "Endpoints that the charm provides."
   value = {
-    gateway_info = "gateway-info"
-    ingress      = "ingress"
-    ingress_auth = "ingress-auth"
-    send_ca_cert = "send-ca-cert"
+    acme_challenge = "acme-challenge"
+    gateway_info   = "gateway-info"
+    ingress        = "ingress"
+    ingress_auth   = "ingress-auth"
+    send_ca_cert   = "send-ca-cert"
   }
 }
 

@@ -3,6 +3,7 @@ package e2e
 import (
 	"net/http"
 	"os"
+	"strings"
 	"sync"
 	"testing"
 
@@ -59,7 +60,11 @@ func (m inProcess) relate(name, endpoint string, data juju.Databag) (*jujutest.A
 	require.NoError(m.t, err)
 	app, err := m.Deploy(charm, jujutest.DeployOptions{})
 	require.NoError(m.t, err)
-	relation, err := m.Integrate("gateway-tls", name)
+	ours := "gateway-tls"
+	if strings.Contains(endpoint, "{ingress: ingress}") {
+		ours += ":ingress" // and not acme-challenge
+	}
+	relation, err := m.Integrate(ours, name)
 	require.NoError(m.t, err)
 	require.NoError(m.t, relation.SetAppData(app, data))
 	return app, relation

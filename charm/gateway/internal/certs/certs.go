@@ -5,9 +5,13 @@ package certs
 import (
 	"crypto/x509"
 	"slices"
+	"strings"
+	"time"
 
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/config"
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/model"
 	"github.com/gateway-tls/gateway-tls/internal/failover"
+	"github.com/gateway-tls/gateway-tls/internal/words"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
 	"github.com/gateway-tls/gateway-tls/lib/tlscerts"
@@ -33,10 +37,16 @@ type Certificate struct {
 	Host string
 	// Sources lists those that exist, in order of precedence.
 	Sources []Source
+	// names are those that it is wanted for.
+	names pki.Names
 	// unread is whether a source exists that Juju failed to give.
 	unread bool
 	// uncertain is whether a source may have a pair that is not known here.
 	uncertain bool
+	// usesDefault is whether the default certificate makes this one needless.
+	usesDefault bool
+	// kept is whether it is here only because it may still be wanted.
+	kept bool
 }
 
 func (c Certificate) candidates() []failover.Source {
@@ -67,7 +77,13 @@ func (c Certificate) Related() bool {
 
 // Conditions says how each source stands.
 func (c Certificate) Conditions() []model.Condition {
-	return model.CertificateState.WithEach(slices.Concat(failover.Statuses(c.candidates())))
+	conditions := model.CertificateState.WithEach(slices.Concat(failover.Statuses(c.candidates())))
+	for i, condition := range conditions {
+		if !strings.Contains(condition.Message, c.Host) {
+			conditions[i].Message = c.Host + ": " + condition.Message
+		}
+	}
+	return conditions
 }
 
 // Set is every certificate that the gateway wants, the default one first.
@@ -83,12 +99,45 @@ func (set Set) Of(host string) Certificate {
 	return Certificate{Host: host}
 }
 
-// Conditions says how each certificate stands.
-func (set Set) Conditions() (conditions []model.Condition) {
+// For returns the certificate that serves a name, or is meant to.
+func (set Set) For(name string) (Certificate, bool) {
+	var best Certificate
 	for _, c := range set {
-		conditions = append(conditions, c.Conditions()...)
+		if c.Host != "" && model.Matches(c.Host, name) && (best.Host == "" || model.Matches(best.Host, c.Host)) {
+			best = c
+		}
 	}
-	return conditions
+	if best.Host != "" && !best.usesDefault {
+		return best, true
+	}
+	standard := set.Of("")
+	served, _ := standard.Serving()
+	return standard, best.usesDefault || config.Covers(standard.names, name) || config.Covers(config.SitesOf(served.Pair.Chain).Names, name)
+}
+
+// Conditions says how each certificate stands. So that a status has room for the
+// hosts that need it, more than a few that are simply valid are counted instead.
+func (set Set) Conditions() (conditions []model.Condition) {
+	const shown = 3
+	var routine []model.Condition
+	var expiries []time.Time
+	for _, c := range set {
+		all := c.Conditions()
+		served, _ := c.Serving()
+		// Whatever is worth a note ends the message, in brackets.
+		remarkable := func(c model.Condition) bool { return c.Level != juju.LevelActive || strings.HasSuffix(c.Message, ")") }
+		if c.Host == "" || !served.Good || slices.ContainsFunc(all, remarkable) {
+			conditions = append(conditions, all...)
+			continue
+		}
+		_, notAfter := served.Pair.Chain.Validity()
+		routine, expiries = append(routine, all...), append(expiries, notAfter)
+	}
+	if len(expiries) > shown {
+		first := slices.MinFunc(expiries, time.Time.Compare)
+		return append(conditions, model.CertificateState.Active("certificates for %d hosts, valid until %s or later", len(expiries), words.Time(first)))
+	}
+	return append(conditions, routine...)
 }
 
 // Authorities returns what clients should trust for every source, so that they

@@ -19,132 +19,140 @@ const Endpoint = "certificates"
 type Syncer struct {
 	Hook   *juju.Hook
 	Config config.Config
+	// Hosts are those that may need a certificate. HostsUndecided is whether a
+	// relation that cannot be read might add one.
+	Hosts          []model.Host
+	HostsUndecided bool
 	// Addresses are certified if no name is configured.
 	Addresses pki.Names
 	// Live is nil where the cluster is not known.
 	Live *model.Live
 	// Renewal is nil unless the operator has asked for one.
-	Renewal *tlscerts.Renewal
+	Renewal *Renewal
 }
 
-// want is a certificate to obtain.
-type want struct {
-	host string
-	// names are those that the operator's own certificate must cover.
-	names pki.Names
-	// secret holds the operator's own certificate, which has the origin own.
-	secret juju.SecretID
-	own    model.Origin
-	// request is nil if no provider is asked.
-	request *tlscerts.Request
-}
-
-func (s Syncer) wants() []want {
-	c := s.Config
-	request := c.Request
-	if request.Names = c.Sites.Names; request.Names.IsEmpty() {
-		request.Names = s.Addresses // still "as before" if there are none
-	}
-	if c.AsBefore {
-		request = tlscerts.Request{RenewAt: c.Request.RenewAt}
-	}
-	return []want{{names: c.Sites.Names, secret: c.UserSecret, own: model.UserSecret, request: &request}}
+// Renewal is the operator's demand for new certificates.
+type Renewal struct {
+	// Host picks the one certificate that serves a name. Without it all are renewed.
+	Host  string
+	Force bool
 }
 
 // Sync reads the operator's secrets and brings the relations up to date. The set
 // is of use even with an error, which concerns only some of its sources.
 func (s Syncer) Sync(ctx context.Context) (Set, error) {
-	wants := s.wants()
-	states, failure := s.syncRelations(ctx, wants)
-	relationsUnread := failure != nil && s.mayBeRelated(ctx)
-	set := make(Set, len(wants))
-	for i, w := range wants {
-		c := Certificate{Host: w.host}
-		if w.secret != "" {
-			own, err := s.readOwn(ctx, w)
-			c.Sources, c.unread, c.uncertain = []Source{own}, err != nil, !own.hasPair() && s.Live == nil
-			failure = errors.Join(failure, err)
-		}
-		if w.request != nil {
-			c.Sources = append(c.Sources, sourcesIn(ctx, states, w.request.ID)...)
-			c.unread, c.uncertain = c.unread || relationsUnread, c.uncertain || relationsUnread
-		}
-		if s.Live != nil {
-			failure = errors.Join(failure, s.keepUndecided(ctx, &c, relationsUnread))
-			s.inherit(&c, w.names)
-		}
-		set[i] = c
+	wants := []want{s.defaultWant()}
+	first, failure := s.start(ctx, wants[0])
+	set := Set{first}
+	own, _ := first.Serving()
+	for _, w := range s.hostWants(config.SitesOf(own.Pair.Chain).Names) {
+		c, err := s.start(ctx, w)
+		wants, set, failure = append(wants, w), append(set, c), errors.Join(failure, err)
 	}
-	return set, failure
+
+	states, syncErr := s.syncRelations(ctx, wants, set)
+	for _, w := range s.keptWants(wants, states) {
+		wants, set = append(wants, w), append(set, Certificate{Host: w.host, kept: true})
+	}
+	for i, w := range wants {
+		failure = errors.Join(failure, s.addRelations(ctx, &set[i], w, states, syncErr != nil))
+	}
+	return set, errors.Join(failure, syncErr)
 }
 
-func (s Syncer) syncRelations(ctx context.Context, wants []want) ([]tlscerts.State, error) {
-	var requests []tlscerts.Request
-	for _, w := range wants {
-		if w.request != nil {
-			requests = append(requests, *w.request)
-		}
+// start returns a certificate with the operator's own source, if it has one.
+func (s Syncer) start(ctx context.Context, w want) (Certificate, error) {
+	c := Certificate{Host: w.host, names: w.names, usesDefault: w.usesDefault}
+	if w.secret == "" {
+		return c, nil
 	}
-	requirer := tlscerts.Requirer{Endpoint: Endpoint, Purpose: pki.ForServer, KeepUnlisted: s.Config.AsBefore}
-	if s.Renewal != nil {
-		certificates, err := requirer.RenewSome(ctx, s.Hook, *s.Renewal, requests...)
+	own, err := s.readOwn(ctx, w)
+	c.Sources, c.unread, c.uncertain = []Source{s.inherit(own, w)}, err != nil, !own.hasPair() && s.Live == nil
+	return c, err
+}
+
+func (s Syncer) syncRelations(ctx context.Context, wants []want, set Set) ([]tlscerts.State, error) {
+	requirer := tlscerts.Requirer{Endpoint: Endpoint, Purpose: pki.ForServer, KeepUnlisted: s.unsure()}
+	if s.Renewal == nil {
+		certificates, err := requirer.Sync(ctx, s.Hook, s.requests(wants)...)
 		return certificates.States, err
 	}
-	certificates, err := requirer.Sync(ctx, s.Hook, requests...)
+	renewal := tlscerts.Renewal{Force: s.Renewal.Force}
+	if host := s.Renewal.Host; host != "" {
+		if c, ok := set.For(host); ok {
+			host = c.Host
+		}
+		renewal.IDs = []string{requestID(host)}
+	}
+	certificates, err := requirer.RenewSome(ctx, s.Hook, renewal, s.requests(wants)...)
 	return certificates.States, err
 }
 
-func sourcesIn(ctx context.Context, states []tlscerts.State, requestID string) (sources []Source) {
+// addRelations gives a certificate the sources that are relations. What is being
+// served stays for as long as its relation may exist, and while a successor might
+// but cannot be read.
+func (s Syncer) addRelations(ctx context.Context, c *Certificate, w want, states []tlscerts.State, syncFailed bool) (failure error) {
+	relations, listErr := s.Hook.Relations(ctx, Endpoint) // the requirer has reported any error
+	unread := w.related && syncFailed && len(states) == 0 && (listErr != nil || len(relations) > 0)
 	for _, state := range states {
-		if state.RequestID != requestID {
-			continue
+		if state.RequestID == requestID(w.host) && (w.related || state.Pair.Key != nil && !w.usesDefault && w.secret == "") {
+			c.Sources = append(c.Sources, s.inherit(sourceOf(ctx, state), w))
+			unread = unread || syncFailed && state.Reason == tlscerts.Unknown
 		}
-		status := state.Status
-		if state.Good && status.Level == juju.LevelActive {
-			if units, err := state.Relation.RemoteUnits(ctx); err == nil && len(units) == 0 {
-				status.Message += " (the provider has no units)"
-			}
-		}
-		sources = append(sources, Source{model.OriginOf(state.Relation), state.Pair, state.Good, status, state})
 	}
-	return sources
-}
+	c.unread, c.uncertain = c.unread || unread, c.uncertain || unread
 
-func (s Syncer) mayBeRelated(ctx context.Context) bool {
-	relations, err := s.Hook.Relations(ctx, Endpoint)
-	return err != nil || len(relations) > 0
-}
-
-// keepUndecided keeps what is being served for as long as its relation may
-// exist, and while a successor might but cannot be read.
-func (s Syncer) keepUndecided(ctx context.Context, c *Certificate, relationsUnread bool) (failure error) {
-	served := slices.Clone(s.Live.Certified)
-	for _, secret := range slices.Backward(s.Live.Secrets) {
-		served = slices.Insert(served, 0, secret.Certified)
-	}
-	for _, was := range served {
-		if was.Host != c.Host || was.Source == "" || c.Has(was.Source) {
-			continue
+	for _, origin := range s.servedFrom(w.host) {
+		listed := slices.ContainsFunc(relations, func(relation *juju.Relation) bool { return model.OriginOf(relation) == origin })
+		keep := unread || c.kept && !origin.IsRelation()
+		if !keep && !listed && w.related && !c.Has(origin) {
+			mayExist, err := origin.MayExist(ctx, s.Hook)
+			keep, failure = mayExist, errors.Join(failure, err)
 		}
-		mayExist, err := was.Source.MayExist(ctx, s.Hook)
-		failure = errors.Join(failure, err)
-		if mayExist || relationsUnread {
-			waiting := juju.Waiting("keeping the certificate from %s until Juju says what became of it", was.Source)
-			c.Sources = append(c.Sources, Source{Origin: was.Source, Status: waiting})
+		if keep && !c.Has(origin) {
+			waiting := juju.Waiting("keeping the certificate from %s until Juju says what became of it", origin)
+			c.Sources = append(c.Sources, s.inherit(Source{Origin: origin, Status: waiting}, w))
 		}
 	}
 	return failure
 }
 
-// inherit gives a source without a pair the one that it last put in the
-// cluster. That covers bad input, failed reads and failed commits alike.
-func (s Syncer) inherit(c *Certificate, names pki.Names) {
-	for i := range c.Sources {
-		if source := &c.Sources[i]; !source.hasPair() {
-			source.Pair = s.stored(c.Host, source.Origin)
-			source.Good = source.hasPair() && unfit(source.Pair, names, s.Hook.Now()) == ""
+func sourceOf(ctx context.Context, state tlscerts.State) Source {
+	status := state.Status
+	if state.Good && status.Level == juju.LevelActive {
+		if units, err := state.Relation.RemoteUnits(ctx); err == nil && len(units) == 0 {
+			status.Message += " (the provider has no units)"
 		}
 	}
+	return Source{model.OriginOf(state.Relation), state.Pair, state.Good, status, state}
+}
+
+// servedFrom returns the sources that the cluster's objects record for a host.
+func (s Syncer) servedFrom(host string) (origins []model.Origin) {
+	if s.Live == nil {
+		return nil
+	}
+	for _, secret := range s.Live.Secrets {
+		if secret.Host == host {
+			origins = append(origins, secret.Source)
+		}
+	}
+	for _, site := range s.Live.Sites {
+		if site.Host == host {
+			origins = append(origins, site.Source)
+		}
+	}
+	return slices.DeleteFunc(origins, func(origin model.Origin) bool { return origin == "" })
+}
+
+// inherit gives a source without a pair the one that it last put in the
+// cluster. That covers bad input, failed reads and failed commits alike.
+func (s Syncer) inherit(source Source, w want) Source {
+	if !source.hasPair() {
+		source.Pair = s.stored(w.host, source.Origin)
+		source.Good = source.hasPair() && unfit(source.Pair, w, s.Hook.Now()) == ""
+	}
+	return source
 }
 
 // stored returns the pair that a source last put in the cluster, or the zero Pair.
@@ -153,7 +161,7 @@ func (s Syncer) stored(host string, origin model.Origin) pki.Pair {
 		return pki.Pair{}
 	}
 	for _, secret := range s.Live.Secrets {
-		if secret.Certified != (model.Certified{Host: host, Source: origin}) {
+		if secret.Host != host || secret.Source != origin {
 			continue
 		}
 		if pair := secret.Pair(); pair.Key != nil {

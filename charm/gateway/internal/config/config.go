@@ -56,15 +56,15 @@ type Given struct {
 	Config
 	Problems option.Problems
 
-	layoutValid, sitesValid bool
+	layoutValid, namesValid, routingValid bool
 }
 
 // Parse checks every option.
 func (o Options) Parse() Given {
-	var layout, sites, others, keystores option.Problems
+	var layout, names, routing, others, keystores option.Problems
 	g := Given{Config: Config{
 		Layout: o.layoutOptions.parse(&layout),
-		Sites:  o.siteOptions.parse(&sites),
+		Sites:  o.siteOptions.parse(&names, &routing),
 		Request: tlscerts.Request{
 			Subject: option.Parse(&others, "csr-subject", pki.ParseSubject, o.Subject),
 			KeyType: option.Parse(&others, "key-type", pki.ParseKeyType, o.KeyType),
@@ -85,8 +85,9 @@ func (o Options) Parse() Given {
 	if len(g.Keystores.Formats) > 0 && g.Keystores.Password == "" {
 		keystores = append(keystores, juju.Blocked("keystore-formats needs a password; set keystore-password-secret-id"))
 	}
-	g.Problems = slices.Concat(layout, sites, others, keystores)
-	g.layoutValid, g.sitesValid, g.Keystores.Invalid = len(layout) == 0, len(sites) == 0, len(keystores) > 0
+	g.Problems = slices.Concat(layout, names, routing, others, keystores)
+	g.layoutValid, g.namesValid, g.routingValid = len(layout) == 0, len(names) == 0, len(routing) == 0
+	g.Keystores.Invalid = len(keystores) > 0
 	g.AsBefore = !g.Valid()
 	return g
 }
@@ -116,11 +117,14 @@ func (g Given) Fallback(applied Applied) Config {
 	}
 	// No Gateway records a configuration, so those given parts that are sound
 	// are the best evidence. That lets a closed gateway open again.
-	if g.layoutValid && !g.Valid() && applied.Deployed {
+	if g.layoutValid && g.routingValid && !g.Valid() && applied.Deployed {
 		c.Layout = g.Layout
 	}
-	if g.sitesValid {
-		c.Sites = g.Sites
+	if g.namesValid {
+		c.Sites.Names, c.Sites.Hostname = g.Sites.Names, g.Sites.Hostname
+	}
+	if g.routingValid {
+		c.Sites.Hosts, c.Sites.Subdomains = g.Sites.Hosts, g.Sites.Subdomains && isRoutable(c.Sites.Hostname)
 	}
 	return c
 }

@@ -104,8 +104,14 @@ func (l Layout) tightened(given Layout) Layout {
 	return l
 }
 
-// SecretName names the Secret of the default certificate, in PodNamespace.
-func (l Layout) SecretName() string { return l.Name + SecretSuffix }
+// SecretName names the Secret of a host's certificate, or with "" of the default
+// one. It is in PodNamespace.
+func (l Layout) SecretName(host string) string {
+	if host == "" {
+		return l.Name + SecretSuffix
+	}
+	return l.Name + "-" + HostID(host) + "-tls"
+}
 
 // ObjectName names one of the application's objects. Outside the model's
 // namespace it includes that, so that two models do not collide.

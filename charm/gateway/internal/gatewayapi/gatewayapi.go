@@ -22,7 +22,10 @@ import (
 
 const httpPort, httpsPort = 80, 443
 
-const istioController gatewayv1.GatewayController = "istio.io/gateway-controller"
+const (
+	istioController   gatewayv1.GatewayController = "istio.io/gateway-controller"
+	traefikController gatewayv1.GatewayController = "traefik.io/gateway-controller"
+)
 
 // Renderer holds what one hook has read of a Gateway API gateway.
 type Renderer struct {
@@ -33,7 +36,9 @@ type Renderer struct {
 	classless  bool
 	// hasInfrastructure is whether the Gateway's CRD has spec.infrastructure.
 	hasInfrastructure bool
-	// plainTextRoutes are other owners' routes that would defeat require-tls.
+	// solvers are the namespaces in which cert-manager waits for a challenge.
+	solvers []string
+	// plainTextRoutes are other owners' routes that would outrank the redirect.
 	plainTextRoutes []kube.Object
 }
 
@@ -46,8 +51,8 @@ func Observe(ctx context.Context, client *kube.Client, inv *inventory.Inventory,
 	if err == nil && r.controller == istioController {
 		err = r.findInfrastructure(ctx, client)
 	}
-	if err == nil && l.RequireTLS {
-		err = r.findPlainTextRoutes(ctx, client)
+	if err == nil && (l.RequireTLS || l.Redirect) {
+		err = r.findOthersRoutes(ctx, client, f)
 	}
 	return r, err
 }
@@ -79,32 +84,6 @@ func (r *Renderer) findInfrastructure(ctx context.Context, client *kube.Client) 
 	return err
 }
 
-// findPlainTextRoutes finds other people's routes that would outrank the
-// redirect. The listener that redirects must admit the Gateway's own namespace.
-func (r *Renderer) findPlainTextRoutes(ctx context.Context, client *kube.Client) error {
-	for _, kind := range []kube.Kind{httpRouteKind, grpcRouteKind} {
-		routes, err := client.ListAll(ctx, kind, r.layout.Namespace)
-		if err != nil && !errors.Is(err, kube.ErrNotServed) {
-			return err
-		}
-		for _, route := range routes {
-			if spec := inventory.SpecOf[routeSpec](route); spec.hasBackends() && r.onHTTP(route.Namespace, spec) && !client.Owns(route) {
-				r.plainTextRoutes = append(r.plainTextRoutes, route)
-			}
-		}
-	}
-	return nil
-}
-
-// onHTTP reports whether a route in a namespace asks for the Gateway's HTTP listener.
-func (r *Renderer) onHTTP(namespace string, spec routeSpec) bool {
-	l := r.layout
-	return slices.ContainsFunc(spec.ParentRefs, func(parent gatewayv1.ParentReference) bool {
-		return string(parent.Name) == l.Name && string(*cmp.Or(parent.Namespace, new(gatewayv1.Namespace(namespace)))) == l.Namespace &&
-			mayUseHTTP(parent) && (parent.Port == nil || *parent.Port == l.HTTPPort)
-	})
-}
-
 func (r *Renderer) ref() kube.Ref { return gatewayKind.Ref(r.layout.Namespace, r.layout.Name) }
 
 // live returns the Gateway as this hook last saw it, or an empty one.
@@ -132,11 +111,7 @@ func (r *Renderer) Platform() model.Platform {
 
 // Conditions gives the reasons to think that clients are not served as planned.
 func (r *Renderer) Conditions(g model.Gateway, now time.Time) (conditions []model.Condition) {
-	if r.httpShut(g) {
-		for _, route := range r.plainTextRoutes {
-			conditions = append(conditions, model.PlainTextRoute.Blocked("HTTP is closed because %s would serve plain text despite require-tls; give it sectionName: https", route))
-		}
-	}
+	conditions = r.plainTextConditions(g)
 	if r.classless { // its Gateway gets no status at all
 		conditions = append(conditions, model.NotProgrammed.Active(
 			"GatewayClass %s not found: nothing serves the Gateway until you install its controller or correct gateway-class", r.layout.Class))
@@ -155,10 +130,4 @@ func (r *Renderer) Conditions(g model.Gateway, now time.Time) (conditions []mode
 		}
 	}
 	return conditions
-}
-
-// httpShut reports whether HTTP cannot even redirect, because someone else's
-// route would be served there too.
-func (r *Renderer) httpShut(g model.Gateway) bool {
-	return g.Default.HTTP == model.HTTPRedirect && len(r.plainTextRoutes) > 0
 }

@@ -1,11 +1,10 @@
 package gatewayapi
 
 import (
-	"net/http"
+	"regexp"
 
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
-	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/config"
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/inventory"
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/model"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
@@ -19,16 +18,24 @@ func (r *Renderer) Render(g model.Gateway) inventory.Manifest {
 		m.Withdraw = r.inventory.Items().In(inventory.Gateway).Where(func(gateway inventory.Item) bool { return gateway.Ref() != r.ref() })
 		return m
 	}
-	if g.Default.HTTP == model.HTTPRedirect {
-		m.Objects = append(m.Objects, redirectRoute(g.Layout))
+	for _, site := range g.AllSites() {
+		if site.HTTP == model.HTTPRedirect {
+			m.Objects = append(m.Objects, r.redirectRoute(g, site))
+		}
 	}
-	if g.Open() {
-		for _, route := range g.Routes {
-			m.Objects = append(m.Objects, inventory.From(route.Origin(), applicationRoute(g, route)))
+	for _, route := range g.Challenges {
+		m.Objects = append(m.Objects, challengeRoute(g, route))
+	}
+	for _, route := range g.Routes {
+		if g.Site(route.Host).Routed() {
+			m.Objects = append(m.Objects, r.applicationRoute(g, route))
 		}
 	}
 	return m
 }
+
+// ourListener matches the names of the charm's listeners.
+var ourListener = regexp.MustCompile(`^(http|https|https-.+-[0-9a-f]{8})$`)
 
 func (r *Renderer) gateway(g model.Gateway) kube.Object {
 	l := g.Layout
@@ -42,31 +49,36 @@ func (r *Renderer) gateway(g model.Gateway) kube.Object {
 	}
 	// Others may add listeners, but not to a closed gateway.
 	claims := func(name string) bool {
-		return g.Closed || name == string(httpListener) || name == string(httpsListener)
+		return g.Closed || ourListener.MatchString(name)
 	}
 	return inventory.Record(g, gatewayKind.New(l.Namespace, l.Name, inventory.WithSpec(spec)).Exclusive("spec.listeners", claims))
 }
 
+// listeners returns one for HTTP, which all sites share, and one for each certificate.
 func (r *Renderer) listeners(g model.Gateway) (all []gatewayv1.Listener) {
-	plain, secure := namespacesFrom(gatewayv1.NamespacesFromAll), namespacesFrom(gatewayv1.NamespacesFromAll)
-	switch {
-	case g.Closed:
+	plain, secure := r.httpNamespaces(g), namespacesFrom(gatewayv1.NamespacesFromAll)
+	if g.Closed {
 		plain, secure = noNamespaces(), noNamespaces()
-	case r.httpShut(g):
-		plain = noNamespaces()
-	case g.Default.HTTP == model.HTTPRedirect:
-		// As narrow as the API allows: any route here would outrank the redirect.
-		plain = namespacesFrom(gatewayv1.NamespacesFromSame)
 	}
-	if g.Default.HTTP != model.HTTPOff {
+	if r.listensOnHTTP(g) {
 		all = append(all, listener(httpListener, g.Layout.HTTPPort, gatewayv1.HTTPProtocolType, plain))
 	}
-	if g.Default.HTTPS() {
-		https := listener(httpsListener, g.Layout.HTTPSPort, gatewayv1.HTTPSProtocolType, secure)
-		https.TLS = terminateWith(g.Default.Secret)
+	for _, site := range g.AllSites() {
+		if site.Secret == "" {
+			continue
+		}
+		https := listener(httpsListenerOf(site), g.Layout.HTTPSPort, gatewayv1.HTTPSProtocolType, secure)
+		https.TLS = terminateWith(site.Secret)
+		if site.Host != "" {
+			https.Hostname = new(gatewayv1.Hostname(site.Host))
+		}
 		all = append(all, https)
 	}
 	return all
+}
+
+func httpsListenerOf(site model.Site) gatewayv1.SectionName {
+	return httpsListener + gatewayv1.SectionName(model.HostSuffix(site.Host))
 }
 
 func namespacesFrom(from gatewayv1.FromNamespaces) gatewayv1.RouteNamespaces {
@@ -84,57 +96,4 @@ func terminateWith(secret string) *gatewayv1.ListenerTLSConfig {
 			Group: new(gatewayv1.Group("")), Kind: new(gatewayv1.Kind("Secret")), Name: gatewayv1.ObjectName(secret),
 		}},
 	}
-}
-
-func redirectRoute(l config.Layout) kube.Object {
-	redirect := &gatewayv1.HTTPRequestRedirectFilter{Scheme: new("https"), StatusCode: new(http.StatusFound)}
-	if l.HTTPSPort != httpsPort {
-		redirect.Port = &l.HTTPSPort
-	}
-	return httpRoute(l, l.Namespace, l.Name+config.RedirectSuffix, []gatewayv1.SectionName{httpListener}, gatewayv1.HTTPRouteRule{
-		Matches: matchPrefix("/"),
-		Filters: []gatewayv1.HTTPRouteFilter{{Type: gatewayv1.HTTPRouteFilterRequestRedirect, RequestRedirect: redirect}},
-	})
-}
-
-// applicationRoute is in the backend's namespace, where it needs no ReferenceGrant.
-func applicationRoute(g model.Gateway, route model.Route) kube.Object {
-	rule := gatewayv1.HTTPRouteRule{
-		Matches: matchPrefix(route.Prefix),
-		BackendRefs: []gatewayv1.HTTPBackendRef{{BackendRef: gatewayv1.BackendRef{
-			Weight: new(int32(1)),
-			BackendObjectReference: gatewayv1.BackendObjectReference{
-				Group: new(gatewayv1.Group("")), Kind: new(gatewayv1.Kind("Service")),
-				Name: gatewayv1.ObjectName(route.Service), Port: new(int32(route.Port)),
-			},
-		}}},
-	}
-	if route.Rewrite != route.Prefix {
-		rule.Filters = []gatewayv1.HTTPRouteFilter{{Type: gatewayv1.HTTPRouteFilterURLRewrite, URLRewrite: &gatewayv1.HTTPURLRewriteFilter{
-			Path: &gatewayv1.HTTPPathModifier{Type: gatewayv1.PrefixMatchHTTPPathModifier, ReplacePrefixMatch: &route.Rewrite},
-		}}}
-	}
-	var sections []gatewayv1.SectionName
-	if g.Default.HTTP == model.HTTPRoutes {
-		sections = append(sections, httpListener)
-	}
-	if g.Default.HTTPS() {
-		sections = append(sections, httpsListener)
-	}
-	return httpRoute(g.Layout, route.Namespace, g.Name(route, route.Namespace), sections, rule)
-}
-
-func httpRoute(l config.Layout, namespace, name string, sections []gatewayv1.SectionName, rule gatewayv1.HTTPRouteRule) kube.Object {
-	spec := gatewayv1.HTTPRouteSpec{Rules: []gatewayv1.HTTPRouteRule{rule}}
-	for _, section := range sections {
-		spec.ParentRefs = append(spec.ParentRefs, gatewayv1.ParentReference{
-			Group: new(gatewayv1.Group(group)), Kind: new(gatewayv1.Kind(gatewayKind.Name)),
-			Namespace: new(gatewayv1.Namespace(l.Namespace)), Name: gatewayv1.ObjectName(l.Name), SectionName: &section,
-		})
-	}
-	return httpRouteKind.New(namespace, name, inventory.WithSpec(spec))
-}
-
-func matchPrefix(prefix string) []gatewayv1.HTTPRouteMatch {
-	return []gatewayv1.HTTPRouteMatch{{Path: &gatewayv1.HTTPPathMatch{Type: new(gatewayv1.PathMatchPathPrefix), Value: &prefix}}}
 }

@@ -1,8 +1,10 @@
 package gatewayapi
 
 import (
+	"reflect"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
@@ -40,7 +42,7 @@ func describeGateway(gateway kube.Object) inventory.Traits {
 	traits := inventory.Traits{Role: inventory.Gateway}
 	for _, listener := range inventory.SpecOf[gatewayv1.GatewaySpec](gateway).Listeners {
 		from := admitted(listener)
-		traits.InEffect = traits.InEffect || from != gatewayv1.NamespacesFromSelector
+		traits.InEffect = traits.InEffect || from != gatewayv1.NamespacesFromSelector || !reflect.DeepEqual(*listener.AllowedRoutes.Namespaces, noNamespaces())
 		traits.PlainText = traits.PlainText || listener.Name == httpListener && from == gatewayv1.NamespacesFromAll
 		if listener.TLS != nil {
 			for _, ref := range listener.TLS.CertificateRefs {
@@ -75,7 +77,7 @@ func disableGateway(gateway kube.Object) kube.Object {
 // noNamespaces selects those without the label that Kubernetes gives them all.
 func noNamespaces() gatewayv1.RouteNamespaces {
 	return gatewayv1.RouteNamespaces{From: new(gatewayv1.NamespacesFromSelector), Selector: &metav1.LabelSelector{
-		MatchExpressions: []metav1.LabelSelectorRequirement{{Key: "kubernetes.io/metadata.name", Operator: metav1.LabelSelectorOpDoesNotExist}},
+		MatchExpressions: []metav1.LabelSelectorRequirement{{Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpDoesNotExist}},
 	}}
 }
 
@@ -83,11 +85,14 @@ func noNamespaces() gatewayv1.RouteNamespaces {
 type routeSpec struct {
 	ParentRefs []gatewayv1.ParentReference `json:"parentRefs"`
 	Rules      []struct {
-		Matches []struct {
-			Path gatewayv1.HTTPPathMatch `json:"path"`
-		} `json:"matches"`
+		Matches     []routeMatch           `json:"matches"`
+		Filters     []struct{}             `json:"filters"`
 		BackendRefs []gatewayv1.BackendRef `json:"backendRefs"`
 	} `json:"rules,omitempty"`
+}
+
+type routeMatch struct {
+	Path gatewayv1.HTTPPathMatch `json:"path"`
 }
 
 func (s routeSpec) hasBackends() bool {

@@ -29,15 +29,21 @@ type Manifest struct {
 
 // Outcome says how applying a manifest went.
 type Outcome struct {
-	// GatewaysReady is whether every Gateway is as the manifest has it.
+	// GatewaysReady is whether the default site's Gateways are as the manifest has them.
 	GatewaysReady bool
-	// Routed marks the relations whose route is too. Refused holds the error for
-	// each whose route the cluster did not take.
-	Routed  map[model.Origin]bool
+	// Routed marks the routes that are too. Refused holds the error for each
+	// relation with a route that the cluster did not take.
+	Routed  map[RouteID]bool
 	Refused map[model.Origin]error
 	// Errors holds the other calls that failed.
 	Errors     []error
 	Conditions []model.Condition
+}
+
+// RouteID tells the routes apart: a relation has at most one on each site.
+type RouteID struct {
+	Origin model.Origin
+	Host   string
 }
 
 // wanted returns all that should exist, in the order of writing.
@@ -72,7 +78,7 @@ func (inv *Inventory) Check(ctx context.Context, g model.Gateway, m Manifest) er
 func (inv *Inventory) Apply(ctx context.Context, g model.Gateway, m Manifest, undecided map[model.Origin]bool, now time.Time) Outcome {
 	a := &applier{
 		Inventory: inv, gateway: g, wanted: inv.wanted(g, m), ready: map[kube.Ref]bool{},
-		outcome: Outcome{Routed: map[model.Origin]bool{}, Refused: map[model.Origin]error{}},
+		outcome: Outcome{Routed: map[RouteID]bool{}, Refused: map[model.Origin]error{}},
 	}
 	for _, gateway := range m.Withdraw {
 		a.remove(ctx, gateway, true)
@@ -86,7 +92,7 @@ func (inv *Inventory) Apply(ctx context.Context, g model.Gateway, m Manifest, un
 		_, withdrawn := m.Withdraw.Find(item.Ref())
 		return a.unsafe(item) || withdrawn && item.InEffect && !a.ready[item.Ref()]
 	}
-	for _, item := range a.items.In(Gateway, Redirect, Route, Filter, Support, Certificate) {
+	for _, item := range a.items.In(Gateway, Redirect, Challenge, Route, Filter, Support, Certificate) {
 		_, wanted := a.wanted.Find(item.Ref())
 		if urgent := unsafe(item); urgent || !wanted && !undecided[item.Origin()] && a.mayDelete(item) {
 			a.remove(ctx, item, urgent)
@@ -119,9 +125,9 @@ func (a *applier) mayWrite(item Item) bool {
 	case item.Role == Gateway && item.InEffect:
 		return a.allReady(a.wanted.In(Filter))
 	case item.Role == Gateway, item.Role == Route:
-		return a.allReady(a.wanted.In(Gateway).Where(inEffect))
-	case item.Role == Redirect:
-		return a.allReady(a.wanted.In(Gateway))
+		return a.allReady(a.gatewaysOf(item.Host()).Where(inEffect))
+	case item.Role == Redirect, item.Role == Challenge:
+		return a.allReady(a.gatewaysOf(item.Host()))
 	}
 	return true
 }
@@ -133,10 +139,10 @@ func (a *applier) mayDelete(item Item) bool {
 	}
 	switch item.Role {
 	case Gateway, Redirect:
-		return a.allReady(a.wanted.In(Gateway)) // it serves until its successor does
-	case Route:
-		moving := slices.ContainsFunc(a.wanted.In(Route), func(route Item) bool { return route.Origin() == item.Origin() })
-		return !moving || a.allReady(a.wanted.In(Gateway))
+		return a.allReady(a.gatewaysOf(item.Host())) // it serves until its successor does
+	case Route, Challenge:
+		moving := slices.ContainsFunc(a.wanted, func(route Item) bool { return route.Origin() == item.Origin() })
+		return !moving || a.allReady(a.gatewaysOf(item.Host()))
 	case Filter:
 		return a.gatewaysSettled()
 	}
@@ -147,6 +153,11 @@ func (a *applier) mayDelete(item Item) bool {
 // must go even though nothing takes its place.
 func (a *applier) unsafe(item Item) bool {
 	return a.gateway.Layout.RequireTLS && item.PlainText || a.gateway.Closed && item.Role == Gateway && item.InEffect
+}
+
+// gatewaysOf returns the wanted Gateways that a host's objects may attach to.
+func (a *applier) gatewaysOf(host string) Items {
+	return a.wanted.Where(func(item Item) bool { return item.Role == Gateway && (item.Host() == "" || item.Host() == host) })
 }
 
 func inEffect(item Item) bool { return item.InEffect }
@@ -170,19 +181,20 @@ func (a *applier) secretsStored(gateway Item) bool {
 func (a *applier) write(ctx context.Context, item Item) {
 	_, err := a.client.Apply(ctx, item.Object)
 	a.refresh(item.Ref())
+	isRoute := item.Role == Route || item.Role == Challenge
 	mutated := err == nil && !a.client.Holds(item.Object)
 	// A filter that is not as it was written may check nothing.
 	a.ready[item.Ref()] = err == nil && (!mutated || item.Role != Filter)
 	switch {
 	case mutated:
 		a.report(model.Mutated.Blocked("Kubernetes changed %s as it was written; exempt it from the admission rule that does so", item))
-	case err != nil && item.Role == Route && a.client.Outage() == nil:
+	case err != nil && isRoute && a.client.Outage() == nil:
 		a.outcome.Refused[item.Origin()] = err
 	case err != nil:
 		a.fail(err)
 	}
-	if item.Role == Route {
-		a.outcome.Routed[item.Origin()] = a.ready[item.Ref()]
+	if isRoute {
+		a.outcome.Routed[RouteID{item.Origin(), item.Host()}] = a.ready[item.Ref()]
 	}
 }
 
@@ -205,7 +217,7 @@ const finalizerPatience = 2 * time.Minute
 
 // verify judges what the cluster holds in the end.
 func (a *applier) verify(unsafe func(Item) bool, now time.Time) {
-	a.outcome.GatewaysReady = a.allReady(a.wanted.In(Gateway))
+	a.outcome.GatewaysReady = a.allReady(a.gatewaysOf(""))
 	for _, item := range a.items {
 		if unsafe(item) && a.client.Outage() == nil {
 			a.report(model.Exposed.Blocked("%s must go for security, and still carries requests; delete it", item))

@@ -127,11 +127,11 @@ func (inv *Inventory) readSecrets(ctx context.Context, l config.Layout) error {
 		return err
 	}
 	if l.Name != "" {
-		refs = append(refs, secretKind.Ref(l.PodNamespace, l.SecretName()))
+		refs = append(refs, secretKind.Ref(l.PodNamespace, l.SecretName("")))
 	}
 	for _, gateway := range inv.items.In(Gateway) {
 		if recorded, ok := gateway.layout(); ok {
-			for _, name := range slices.Concat(gateway.Secrets, []string{recorded.SecretName()}) {
+			for _, name := range slices.Concat(gateway.Secrets, []string{recorded.SecretName("")}) {
 				refs = append(refs, secretKind.Ref(recorded.PodNamespace, name))
 			}
 		}
@@ -156,7 +156,11 @@ func (inv *Inventory) kindOf(object kube.Object) Kind {
 }
 
 func (inv *Inventory) describe(object kube.Object) Item {
-	return Item{object, inv.kindOf(object).Describe(object)}
+	item := Item{object, inv.kindOf(object).Describe(object)}
+	if item.Role == Route && item.Origin().IsChallenge() {
+		item.Role, item.PlainText = Challenge, false
+	}
+	return item
 }
 
 func (inv *Inventory) put(object kube.Object) {
@@ -193,16 +197,19 @@ func (inv *Inventory) Others(ctx context.Context, kind kube.Kind) ([]kube.Object
 
 // Live says what the objects do now.
 func (inv *Inventory) Live() model.Live {
-	live := model.Live{Prefixes: map[model.Origin]string{}, Auth: map[model.Origin]ingressauth.Service{}}
+	live := model.Live{Auth: map[model.Origin]ingressauth.Service{}}
 	for _, item := range inv.items {
 		switch origin := item.Origin(); {
-		case item.Role == Gateway:
-			live.HasGateway, live.PlainText = true, live.PlainText || item.PlainText
-			live.Certified = append(live.Certified, model.Certified{Source: origin})
+		case item.Role == Gateway && item.Host() == "":
+			var hosts []model.LiveSite
+			_ = json.Unmarshal([]byte(item.Annotations[hostsAnnotation]), &hosts) // none, if absent
+			live.Sites = append(append(live.Sites, model.LiveSite{Source: origin, PlainText: item.PlainText}), hosts...)
 		case item.Role == Certificate && item.InEffect:
-			live.Secrets = append(live.Secrets, model.StoredSecret{Certified: model.Certified{Source: origin}, Files: filesIn(item.Object)})
-		case item.Role == Route && origin != "":
-			live.Prefixes[origin] = item.Prefix
+			live.Secrets = append(live.Secrets, model.StoredSecret{Host: item.Host(), Source: origin, Files: filesIn(item.Object)})
+		case (item.Role == Route || item.Role == Challenge) && origin != "":
+			live.Routes = append(live.Routes, model.LiveRoute{
+				Origin: origin, Namespace: item.Namespace, Host: item.Host(), Prefix: item.Prefix, Challenge: item.Role == Challenge,
+			})
 		case item.Role == Filter && origin != "":
 			live.Auth[origin] = item.Auth
 		}
@@ -213,16 +220,17 @@ func (inv *Inventory) Live() model.Live {
 // Applied returns the configuration that the objects were made from.
 func (inv *Inventory) Applied() config.Applied {
 	applied := config.Applied{Layout: config.Layout{Kind: config.Unknown, Namespace: inv.client.Namespace}, Deployed: len(inv.items) > 0}
-	for _, secret := range inv.items.In(Certificate) {
-		if name, isDefault := strings.CutSuffix(secret.Name, config.SecretSuffix); isDefault && secret.InEffect {
-			applied.Layout.Name, applied.Layout.PodNamespace = name, secret.Namespace
+	for _, secret := range inv.items.In(Certificate).Where(inEffect) {
+		applied.Layout.Name = strings.TrimSuffix(secret.Name, config.Layout{}.SecretName(secret.Host()))
+		applied.Layout.PodNamespace = secret.Namespace
+		if secret.Host() == "" {
 			applied.Sites = config.SitesOf(model.StoredSecret{Files: filesIn(secret.Object)}.Pair().Chain)
 			break
 		}
 	}
 	for _, gateway := range inv.items.In(Gateway) {
 		recorded, ok := gateway.layout()
-		if !ok {
+		if !ok || gateway.Host() != "" {
 			continue
 		}
 		var sites config.Sites

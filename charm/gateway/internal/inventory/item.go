@@ -24,6 +24,8 @@ const (
 	Gateway
 	// Redirect is a route that sends HTTP to HTTPS.
 	Redirect
+	// Challenge is a route for ACME's challenges.
+	Challenge
 	// Route is a route to a related application.
 	Route
 )
@@ -84,10 +86,30 @@ const (
 	// sitesAnnotation holds a Gateway's [config.Sites], unless the default
 	// certificate implies them.
 	sitesAnnotation = "gateway-tls.github.io/sites"
+	// hostAnnotation names the host that an object is for, if it is for one alone.
+	hostAnnotation = "gateway-tls.github.io/host"
+	// hostsAnnotation holds a [model.LiveSite] for each host, on the default site's Gateways.
+	hostsAnnotation = "gateway-tls.github.io/hosts"
 )
 
 // Origin returns what the object is there for.
 func (i Item) Origin() model.Origin { return model.Origin(i.Annotations[sourceAnnotation]) }
+
+// Host returns the host that the object is for, or "" if it is for no one host.
+func (i Item) Host() string { return i.Annotations[hostAnnotation] }
+
+// ForHost marks an object with the host that it is for.
+func ForHost(host string, object kube.Object) kube.Object {
+	if host != "" {
+		object.Annotations[hostAnnotation] = host
+	}
+	return object
+}
+
+// ForRoute marks a route's object with its relation and host.
+func ForRoute(route model.Route, object kube.Object) kube.Object {
+	return From(route.Origin(), ForHost(route.Host, object))
+}
 
 // From marks an object with what it is there for.
 func From(origin model.Origin, object kube.Object) kube.Object {
@@ -101,6 +123,17 @@ func From(origin model.Origin, object kube.Object) kube.Object {
 // so that none makes its watchers restart.
 func Record(g model.Gateway, gateway kube.Object) kube.Object {
 	gateway.Annotations[layoutAnnotation] = g.Layout.String()
+	if gateway.Annotations[hostAnnotation] != "" {
+		return gateway
+	}
+	var hosts []model.LiveSite
+	for _, site := range g.Hosts {
+		hosts = append(hosts, model.LiveSite{Host: site.Host, Source: site.Source, PlainText: site.HTTP == model.HTTPRoutes})
+	}
+	if len(hosts) > 0 {
+		encoded, _ := json.Marshal(hosts) // cannot fail
+		gateway.Annotations[hostsAnnotation] = string(encoded)
+	}
 	if sites := g.Sites.String(); sites != config.SitesOf(g.Certificates.Of("").Chain).String() {
 		gateway.Annotations[sitesAnnotation] = sites
 	}

@@ -21,7 +21,7 @@ var secrets = Kind{Kind: secretKind, Describe: describeSecret, Disable: blankSec
 
 func describeSecret(secret kube.Object) Traits {
 	traits := Traits{Role: Support, InEffect: len(filesIn(secret)[corev1.TLSPrivateKeyKey]) > 0}
-	if strings.HasSuffix(secret.Name, config.SecretSuffix) {
+	if strings.HasSuffix(secret.Name, config.SecretSuffix) || secret.Annotations[hostAnnotation] != "" {
 		traits.Role = Certificate
 	}
 	return traits
@@ -44,7 +44,7 @@ func blankSecret(secret kube.Object) kube.Object {
 
 func certificateSecret(l config.Layout, c model.Certificate) kube.Object {
 	optional := []string{"ca.crt", keystore.KeystoreJKS, keystore.TruststoreJKS, keystore.KeystorePKCS12, keystore.TruststorePKCS12}
-	secret := tlsSecret(l.PodNamespace, l.SecretName(), c.Files)
+	secret := ForHost(c.Host, tlsSecret(l.PodNamespace, l.SecretName(c.Host), c.Files))
 	return From(c.Source, secret.Exclusive("data", func(name string) bool { return slices.Contains(optional, name) }))
 }
 

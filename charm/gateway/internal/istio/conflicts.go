@@ -2,6 +2,7 @@ package istio
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
@@ -39,10 +40,14 @@ func (r *Renderer) taken(ours server) *model.Condition {
 	return r.conflict(ours)
 }
 
-// holder returns the Gateway of ours that has a server's port on the same pods.
+// holder returns the Gateway of ours that has a server's port and host on the same pods.
 func (r *Renderer) holder(ours server) (inventory.Item, bool) {
 	for _, gateway := range r.inventory.Items().In(inventory.Gateway) {
-		if r.layout.Selector.String() == labels.Set(specOf(gateway.Object).Selector).String() && r.usesPort(gateway.Object, ours.Port.Number) {
+		spec := specOf(gateway.Object)
+		same := func(live server) bool {
+			return r.sameSocket(live.Port.Number, ours.Port.Number) && live.sharesHost(ours)
+		}
+		if maps.Equal(r.layout.Selector, spec.Selector) && slices.ContainsFunc(spec.Servers, same) {
 			return gateway, true
 		}
 	}
@@ -54,6 +59,11 @@ func (r *Renderer) usesPort(gateway kube.Object, number int32) bool {
 }
 
 func (s server) redirects() bool { return s.TLS != nil && s.TLS.HTTPSRedirect }
+
+// sharesHost reports whether a server has the host of one of ours, in any namespace.
+func (s server) sharesHost(ours server) bool {
+	return slices.ContainsFunc(s.Hosts, func(host string) bool { return host == ours.Hosts[0] || strings.HasSuffix(host, "/"+ours.Hosts[0]) })
+}
 
 // samePods is true where one selector certainly includes the other's pods.
 func samePods(a, b labels.Set) bool {
@@ -67,12 +77,11 @@ func (s server) clashesWith(other server) bool {
 		return false
 	}
 	protocol := strings.ToUpper(other.Port.Protocol)
-	anyHost := slices.ContainsFunc(other.Hosts, func(host string) bool { return host == "*" || strings.HasSuffix(host, "/*") })
 	if s.TLS == nil {
-		takesOver := anyHost && other.redirects()
+		takesOver := other.sharesHost(s) && other.redirects()
 		return takesOver || !slices.Contains([]string{"HTTP", "HTTP2", "GRPC", "GRPC-WEB"}, protocol)
 	}
-	return anyHost || protocol != "HTTPS" && protocol != "TLS"
+	return other.sharesHost(s) || protocol != "HTTPS" && protocol != "TLS"
 }
 
 // findPlainTextRoutes finds other people's routes that defeat require-tls, since
@@ -91,7 +100,7 @@ func (r *Renderer) findPlainTextRoutes(ctx context.Context, client *kube.Client)
 	for _, route := range routes {
 		spec := inventory.SpecOf[virtualServiceSpec](route)
 		attached := slices.ContainsFunc(spec.Gateways, func(name string) bool { return slices.Contains(plain, qualify(name, route.Namespace)) })
-		if attached && slices.ContainsFunc(spec.HTTP, httpRoute.hasBackends) && !client.Owns(route) {
+		if attached && slices.ContainsFunc(spec.HTTP, httpRoute.carriesTraffic) && !client.Owns(route) {
 			r.plainTextRoutes = append(r.plainTextRoutes, route)
 		}
 	}

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/config"
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/inventory"
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/model"
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/service"
 	"github.com/gateway-tls/gateway-tls/lib/ingressauth"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
@@ -33,13 +33,21 @@ type (
 						Name string `json:"name"`
 					} `json:"filter"`
 				} `json:"filterChain"`
-			} `json:"listener"`
+			} `json:"listener,omitzero"`
+			RouteConfiguration struct {
+				Vhost struct {
+					Route struct {
+						Name string `json:"name"`
+					} `json:"route"`
+				} `json:"vhost"`
+			} `json:"routeConfiguration,omitzero"`
 		} `json:"match"`
 		Patch struct {
 			Operation string `json:"operation"`
 			Value     struct {
-				Name        string   `json:"name"`
-				TypedConfig extAuthz `json:"typed_config"`
+				Name        string                      `json:"name,omitempty"`
+				TypedConfig extAuthz                    `json:"typed_config,omitzero"`
+				PerFilter   map[string]extAuthzPerRoute `json:"typed_per_filter_config,omitempty"`
 			} `json:"value"`
 		} `json:"patch"`
 	}
@@ -59,6 +67,10 @@ type (
 			} `json:"authorization_response,omitzero"`
 		} `json:"http_service"`
 	}
+	extAuthzPerRoute struct {
+		Type     string `json:"@type"`
+		Disabled bool   `json:"disabled"`
+	}
 	headerMatcher struct {
 		Patterns []headerPattern `json:"patterns"`
 	}
@@ -68,9 +80,12 @@ type (
 	}
 )
 
-// authFilter makes the gateway's proxies ask auth about every request that
-// arrives on one of the sockets.
-func authFilter(app string, l config.Layout, auth ingressauth.Service, sockets []int32) kube.Object {
+const extAuthzName = "envoy.filters.http.ext_authz"
+
+// authFilter makes the gateway's proxies ask the authentication service about
+// every request that arrives on one of the sockets, except for ACME's challenges.
+func authFilter(g model.Gateway, sockets []int32) kube.Object {
+	l, auth := g.Layout, g.Auth.Service
 	host := serviceHost(auth.Name, l.Namespace)
 	authz := extAuthz{
 		Type:                "type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthz",
@@ -94,13 +109,28 @@ func authFilter(app string, l config.Layout, auth ingressauth.Service, sockets [
 		patch.Match.Listener.FilterChain.Filter.Name = "envoy.filters.network.http_connection_manager"
 		// First, so that Istio's authorization policies see the user's header.
 		patch.Patch.Operation = "INSERT_FIRST"
-		patch.Patch.Value.Name, patch.Patch.Value.TypedConfig = "envoy.filters.http.ext_authz", authz
+		patch.Patch.Value.Name, patch.Patch.Value.TypedConfig = extAuthzName, authz
 		spec.ConfigPatches = append(spec.ConfigPatches, patch)
 	}
-	filter := envoyFilterKind.New(l.PodNamespace, l.ObjectName(l.PodNamespace, app, "authn-filter"), inventory.WithSpec(spec))
+	if g.AnswersChallenges() {
+		spec.ConfigPatches = append(spec.ConfigPatches, exemption(challengeRuleName(g)))
+	}
+	filter := envoyFilterKind.New(l.PodNamespace, l.ObjectName(l.PodNamespace, g.App, "authn-filter"), inventory.WithSpec(spec))
 	// An istiod that sends a gateway only the clusters of its routes would drop the service's.
 	filter.Annotations["envoyfilter.istio.io/referenced-services"] = host
 	return filter.Exclusive("spec.workloadSelector.labels", nil)
+}
+
+// exemption turns the check off for the routes with a name.
+func exemption(routeName string) configPatch {
+	patch := configPatch{ApplyTo: "HTTP_ROUTE"}
+	patch.Match.Context = "GATEWAY"
+	patch.Match.RouteConfiguration.Vhost.Route.Name = routeName
+	patch.Patch.Operation = "MERGE"
+	patch.Patch.Value.PerFilter = map[string]extAuthzPerRoute{
+		extAuthzName: {Type: "type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthzPerRoute", Disabled: true},
+	}
+	return patch
 }
 
 // parseAuthFilter undoes authFilter. It gives zero values for a filter that is

@@ -53,8 +53,8 @@ func Observe(ctx context.Context, client *kube.Client, inv *inventory.Inventory,
 func (r *Renderer) Platform() model.Platform {
 	l := r.layout
 	p := model.Platform{
-		HTTP:      model.Port{Number: l.HTTPPort, Public: r.publicPort(l.HTTPPort), Taken: r.taken(httpServer(l))},
-		HTTPS:     model.Port{Number: l.HTTPSPort, Public: r.publicPort(l.HTTPSPort), Taken: r.taken(httpsServer(l, l.SecretName()))},
+		HTTP:      model.Port{Number: l.HTTPPort, Public: r.publicPort(l.HTTPPort), Taken: r.taken(httpServer(l, model.Site{}))},
+		HTTPS:     model.Port{Number: l.HTTPSPort, Public: r.publicPort(l.HTTPSPort), Taken: r.taken(httpsServer(l, model.Site{}))},
 		Addresses: r.service.Addresses, AddressFrom: r.service.String(),
 	}
 	switch {
@@ -80,7 +80,7 @@ func (r *Renderer) Conditions(g model.Gateway, _ time.Time) (conditions []model.
 		conditions = append(conditions, model.PlainTextRoute.Blocked("%s serves plain text on port %d despite require-tls; attach it to the Gateway %s instead",
 			route, g.Layout.HTTPPort, g.Layout.Name))
 	}
-	if !r.service.Found && g.Default.HTTPS() {
+	if !r.service.Found && slices.ContainsFunc(g.AllSites(), model.Site.HTTPS) {
 		conditions = append(conditions, model.NotProgrammed.Active(
 			"%s not found: if Istio's gateway runs elsewhere it cannot read the Secret, so set gateway-namespace and gateway-service-name", r.service))
 	}

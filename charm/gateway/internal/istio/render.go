@@ -1,6 +1,7 @@
 package istio
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net/http"
@@ -17,11 +18,18 @@ import (
 // because Kubeflow's controllers attach routes of their own to it.
 func (r *Renderer) Render(g model.Gateway) inventory.Manifest {
 	m := inventory.Manifest{Objects: gateways(g)}
-	if g.Default.HTTP == model.HTTPRedirect && !g.Closed {
-		m.Objects = append(m.Objects, redirectRoute(g))
+	for _, site := range g.AllSites() {
+		if site.HTTP == model.HTTPRedirect && !g.Closed {
+			m.Objects = append(m.Objects, redirectRoute(g, site))
+		}
+	}
+	for _, route := range g.Challenges {
+		m.Objects = append(m.Objects, challengeRoute(g, route))
 	}
 	for _, route := range g.Routes {
-		m.Objects = append(m.Objects, inventory.From(route.Origin(), applicationRoute(g, route)))
+		if route.Host == "" || g.Site(route.Host).Routed() {
+			m.Objects = append(m.Objects, applicationRoute(g, route))
+		}
 	}
 	switch {
 	case g.Closed:
@@ -37,7 +45,7 @@ func (r *Renderer) Render(g model.Gateway) inventory.Manifest {
 func (r *Renderer) addFilter(m *inventory.Manifest, g model.Gateway) {
 	l, items := g.Layout, r.inventory.Items()
 	filter := func(sockets []int32) kube.Object {
-		return inventory.From(g.Auth.Origin, authFilter(g.App, l, g.Auth.Service, sockets))
+		return inventory.From(g.Auth.Origin, authFilter(g, sockets))
 	}
 	// Both, even while one only redirects. Istio merges other Gateways' routes
 	// onto that port, and updates listeners before routes when TLS comes on.
@@ -62,56 +70,82 @@ func (r *Renderer) addFilter(m *inventory.Manifest, g model.Gateway) {
 	m.Objects, m.Finally = append(m.Objects, filter(sockets)), append(m.Finally, final)
 }
 
-// gateways returns the Gateway that routes attach to and, for a redirect, a
-// second one.
+// gateways returns a Gateway for each site's routes, and one more for what HTTP
+// answers besides them. Were two hosts to share a Gateway, a wildcard's routes
+// would also appear on every host under it.
 func gateways(g model.Gateway) (all []kube.Object) {
 	if g.Closed {
 		return nil
 	}
 	l := g.Layout
-	add := func(name string, servers ...server) {
+	add := func(name, host string, servers ...server) {
 		gateway := gatewayKind.New(l.Namespace, name, inventory.WithSpec(gatewaySpec{l.Selector, servers}))
-		all = append(all, inventory.Record(g, gateway.Exclusive("spec.selector", nil)))
+		all = append(all, inventory.Record(g, inventory.ForHost(host, gateway.Exclusive("spec.selector", nil))))
 	}
-	var routed []server
-	if g.Default.HTTP == model.HTTPRoutes {
-		routed = append(routed, httpServer(l))
+	for _, site := range g.AllSites() {
+		if servers := serversOf(l, site); len(servers) > 0 {
+			add(l.Name+model.HostSuffix(site.Host), site.Host, servers...)
+		}
 	}
-	if g.Default.HTTPS() {
-		routed = append(routed, httpsServer(l, g.Default.Secret))
-	}
-	if len(routed) > 0 {
-		add(l.Name, routed...)
-	}
-	if g.Default.HTTP == model.HTTPRedirect {
-		add(l.Name+config.RedirectSuffix, server{Port: port{redirectPortName, l.HTTPPort, "HTTP"}, Hosts: []string{"*"}})
+	if g.AnswersChallenges() || slices.ContainsFunc(g.AllSites(), func(site model.Site) bool { return site.HTTP == model.HTTPRedirect }) {
+		add(l.Name+config.RedirectSuffix, "", server{Port: port{redirectPortName, l.HTTPPort, "HTTP"}, Hosts: []string{"*"}})
 	}
 	return all
 }
 
-func httpServer(l config.Layout) server {
-	return server{Port: port{"http", l.HTTPPort, "HTTP"}, Hosts: []string{"*"}}
+// serversOf returns those of a site's own Gateway.
+func serversOf(l config.Layout, site model.Site) (servers []server) {
+	if site.HTTP == model.HTTPRoutes && !site.OnDefault {
+		servers = append(servers, httpServer(l, site))
+	}
+	if site.Secret != "" {
+		servers = append(servers, httpsServer(l, site))
+	}
+	return servers
 }
 
-func httpsServer(l config.Layout, secret string) server {
-	return server{Port: port{"https", l.HTTPSPort, "HTTPS"}, Hosts: []string{"*"}, TLS: &serverTLS{Mode: "SIMPLE", CredentialName: secret}}
+func httpServer(l config.Layout, site model.Site) server {
+	return server{Port: port{"http", l.HTTPPort, "HTTP"}, Hosts: hostsOf(site.Host)}
 }
+
+func httpsServer(l config.Layout, site model.Site) server {
+	return server{Port: port{"https", l.HTTPSPort, "HTTPS"}, Hosts: hostsOf(site.Host), TLS: &serverTLS{Mode: "SIMPLE", CredentialName: site.Secret}}
+}
+
+func hostsOf(host string) []string { return []string{cmp.Or(host, "*")} }
 
 // redirectRoute stands in for Istio's own httpsRedirect. That is a 301, which
 // browsers would keep after the certificate has gone.
-func redirectRoute(g model.Gateway) kube.Object {
-	name := g.Layout.Name + config.RedirectSuffix
-	return virtualService(g.Layout, name, name, httpRoute{
-		Redirect: &redirect{Scheme: "https", Port: g.Platform.HTTPS.Public, RedirectCode: http.StatusFound},
-	})
+func redirectRoute(g model.Gateway, site model.Site) kube.Object {
+	gateway := g.Layout.Name + config.RedirectSuffix
+	rule := httpRoute{Redirect: &redirect{Scheme: "https", Port: g.Platform.HTTPS.Public, RedirectCode: http.StatusFound}}
+	return inventory.ForHost(site.Host, virtualService(g.Layout, gateway+model.HostSuffix(site.Host), site.Host, []string{gateway}, rule))
 }
 
-func applicationRoute(g model.Gateway, route model.Route) kube.Object {
+// challengeRoute comes before the redirect, since Istio puts a rule for every path last.
+func challengeRoute(g model.Gateway, route model.Route) kube.Object {
+	l := g.Layout
+	rule := httpRoute{Name: challengeRuleName(g), Match: []match{{stringMatch{Prefix: route.Prefix}}}, Route: backendsOf(route)}
+	return inventory.ForRoute(route, virtualService(l, g.Name(route, l.Namespace), route.Host, []string{l.Name + config.RedirectSuffix}, rule))
+}
+
+// challengeRuleName is what the filter knows the challenges' routes by.
+func challengeRuleName(g model.Gateway) string {
+	return g.Layout.Namespace + "." + g.App + "." + model.ChallengeEndpoint
+}
+
+func backendsOf(route model.Route) []backend {
 	var to backend
 	to.Destination.Host = serviceHost(route.Service, route.Namespace)
 	to.Destination.Port.Number = route.Port
-	rule := httpRoute{Match: []match{{stringMatch{Prefix: route.Prefix}}}, Rewrite: &rewrite{route.Rewrite}, Route: []backend{to}}
-	if route.Form.IsTraefik() {
+	return []backend{to}
+}
+
+func applicationRoute(g model.Gateway, route model.Route) kube.Object {
+	rule := httpRoute{Match: []match{{stringMatch{Prefix: route.Prefix}}}, Rewrite: &rewrite{route.Rewrite}, Route: backendsOf(route)}
+	if route.Host != "" && !route.Repeated {
+		rule.Rewrite = nil
+	} else if route.Form.IsTraefik() {
 		// Istio's prefixes are plain text: /model-app would also take
 		// /model-app2, and stripping it would leave //path.
 		rule.Match = []match{{stringMatch{Exact: route.Prefix}}, {stringMatch{Prefix: route.Prefix + "/"}}}
@@ -119,13 +153,23 @@ func applicationRoute(g model.Gateway, route model.Route) kube.Object {
 			rule.Rewrite = nil
 		}
 	}
-	return virtualService(g.Layout, g.Name(route, g.Layout.Namespace), g.Layout.Name, rule)
+	l, site := g.Layout, g.Site(route.Host)
+	var parents []string
+	if site.Host == "" || site.OnDefault {
+		parents = append(parents, l.Name)
+	}
+	if site.Host != "" && len(serversOf(l, site)) > 0 {
+		parents = append(parents, l.Name+model.HostSuffix(site.Host))
+	}
+	return inventory.ForRoute(route, virtualService(l, g.Name(route, l.Namespace), route.Host, parents, rule))
 }
 
-func virtualService(l config.Layout, name, gateway string, rule httpRoute) kube.Object {
-	return virtualServiceKind.New(l.Namespace, name, inventory.WithSpec(virtualServiceSpec{
-		Gateways: []string{l.Namespace + "/" + gateway}, Hosts: []string{"*"}, HTTP: []httpRoute{rule},
-	}))
+func virtualService(l config.Layout, name, host string, gateways []string, rule httpRoute) kube.Object {
+	spec := virtualServiceSpec{Hosts: hostsOf(host), HTTP: []httpRoute{rule}}
+	for _, gateway := range gateways {
+		spec.Gateways = append(spec.Gateways, l.Namespace+"/"+gateway)
+	}
+	return virtualServiceKind.New(l.Namespace, name, inventory.WithSpec(spec))
 }
 
 func serviceHost(name, namespace string) string {

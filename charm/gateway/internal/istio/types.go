@@ -2,9 +2,11 @@ package istio
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/config"
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/inventory"
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/model"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
 )
 
@@ -57,6 +59,7 @@ type (
 		HTTP     []httpRoute `json:"http"`
 	}
 	httpRoute struct {
+		Name     string    `json:"name,omitempty"`
 		Match    []match   `json:"match,omitempty"`
 		Redirect *redirect `json:"redirect,omitempty"`
 		Rewrite  *rewrite  `json:"rewrite,omitempty"`
@@ -108,6 +111,12 @@ func (s gatewaySpec) ports() (ports []int32) {
 }
 
 func (r httpRoute) hasBackends() bool { return len(r.Route) > 0 || r.Delegate != nil }
+
+// carriesTraffic reports whether a rule leads to a backend for more than ACME's challenges.
+func (r httpRoute) carriesTraffic() bool {
+	other := func(m match) bool { return !strings.HasPrefix(m.URI.Exact+m.URI.Prefix, model.ChallengePrefix) }
+	return r.hasBackends() && (len(r.Match) == 0 || r.Rewrite != nil || slices.ContainsFunc(r.Match, other))
+}
 
 func describeGateway(gateway kube.Object) inventory.Traits {
 	spec, traits := specOf(gateway), inventory.Traits{Role: inventory.Gateway}

@@ -23,6 +23,10 @@ type Facts struct {
 type Requests struct {
 	Routes []ingress.Request
 	Auth   []ingressauth.Request
+	// Challenges are those on [ChallengeEndpoint].
+	Challenges []ingress.Request
+	// Incomplete is whether some application's route could not be read.
+	Incomplete bool
 	// Undecided marks the relations that this unit cannot read, or cannot see and
 	// does not know to have ended. Their objects stay as they are.
 	Undecided map[Origin]bool
@@ -49,14 +53,10 @@ type Port struct {
 
 // Live is what the charm's objects in the cluster do now.
 type Live struct {
-	// HasGateway is whether there is any Gateway, and PlainText whether one has
-	// applications' routes on HTTP.
-	HasGateway, PlainText bool
-	// Certified holds the sources that the Gateways record.
-	Certified []Certified
-	Secrets   []StoredSecret
-	// Prefixes holds the path prefix of each relation's route.
-	Prefixes map[Origin]string
+	// Sites holds what the Gateways record. It is empty without a Gateway.
+	Sites   []LiveSite
+	Secrets []StoredSecret
+	Routes  []LiveRoute
 	// Auth holds the service that each relation's filter asks.
 	Auth map[Origin]ingressauth.Service
 }
@@ -71,16 +71,27 @@ func (l Live) Certificates() (all Certificates) {
 	return all
 }
 
-// Certified says that a host has had HTTPS from a source.
-type Certified struct {
-	Host   string
-	Source Origin
+// LiveSite is how a host is served now. Its JSON is a stored format.
+type LiveSite struct {
+	Host string `json:"host"`
+	// Source is set if the host has had HTTPS from it.
+	Source Origin `json:"source,omitempty"`
+	// PlainText is whether it has applications' routes on HTTP.
+	PlainText bool `json:"plainText,omitempty"`
+}
+
+// LiveRoute is a route in the cluster.
+type LiveRoute struct {
+	Origin                  Origin
+	Namespace, Host, Prefix string
+	Challenge               bool
 }
 
 // StoredSecret is a TLS Secret in the cluster.
 type StoredSecret struct {
-	Certified
-	Files Files
+	Host   string
+	Source Origin
+	Files  Files
 }
 
 // Files is the content of a Secret, by file name.
@@ -102,6 +113,9 @@ type Certificate struct {
 	Host string
 	// Sources lists where it may come from, in order of precedence.
 	Sources []Origin
+	// UsesDefault is whether a host has no sources because the default
+	// certificate covers it, or is about to.
+	UsesDefault bool
 	// Unavailable is whether there may be a pair that cannot be served now.
 	Unavailable bool
 

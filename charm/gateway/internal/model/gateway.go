@@ -4,14 +4,9 @@
 package model
 
 import (
-	"fmt"
-	"net"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/config"
-	"github.com/gateway-tls/gateway-tls/lib/pki"
 )
 
 // Gateway is the gateway as it should be.
@@ -21,11 +16,17 @@ type Gateway struct {
 	Sites    config.Sites
 	Platform Platform
 
-	// Default is how the gateway answers any host.
+	// Hosts are the names that have an application of their own. Default is how
+	// the gateway answers any other.
+	Hosts   []Site
 	Default Site
 	// Certificates holds those that have a pair, and so a Secret.
 	Certificates Certificates
 	Routes       []Route
+	// Challenges carry ACME's challenges over HTTP, past any redirect and authentication.
+	Challenges []Route
+	// Kept are the routes of undecided relations, which stay as they are.
+	Kept []LiveRoute
 	// Auth is nil unless requests are checked.
 	Auth *Auth
 	// Closed is whether no request may reach a route.
@@ -36,9 +37,14 @@ type Gateway struct {
 
 // Site is how the gateway answers a host on its two ports.
 type Site struct {
+	// Host is empty for the default site.
+	Host string
 	HTTP HTTPMode
-	// Secret names the certificate's Secret. It is empty without HTTPS.
+	// Secret names the Secret of the site's own certificate, if it has one.
 	Secret string
+	// OnDefault is whether the default site's certificate serves the host, alone
+	// or besides its own. A browser reuses a connection for any name that it covers.
+	OnDefault bool
 	// Source is where the certificate comes from, if HTTPS is or should be on.
 	Source Origin
 }
@@ -54,36 +60,39 @@ const (
 )
 
 // HTTPS reports whether the site has routes on HTTPS.
-func (s Site) HTTPS() bool { return s.Secret != "" }
+func (s Site) HTTPS() bool { return s.Secret != "" || s.OnDefault }
 
 // Routed reports whether the site has routes on either port.
 func (s Site) Routed() bool { return s.HTTPS() || s.HTTP == HTTPRoutes }
 
 // Open reports whether a request can reach an application.
-func (g Gateway) Open() bool { return !g.Closed && g.Default.Routed() }
+func (g Gateway) Open() bool { return !g.Closed && slices.ContainsFunc(g.AllSites(), Site.Routed) }
+
+// AllSites returns the default site and then the hosts'.
+func (g Gateway) AllSites() []Site { return append([]Site{g.Default}, g.Hosts...) }
+
+// Site returns a host's site, or the default one.
+func (g Gateway) Site(host string) Site {
+	for _, site := range g.Hosts {
+		if site.Host == host {
+			return site
+		}
+	}
+	return g.Default
+}
+
+// SiteFor returns the site that answers requests for a name: the most specific that matches.
+func (g Gateway) SiteFor(name string) Site {
+	best := g.Default
+	for _, site := range g.Hosts {
+		if Matches(site.Host, name) && (best.Host == "" || Matches(best.Host, site.Host)) {
+			best = site
+		}
+	}
+	return best
+}
 
 // ConditionsOf returns the plan's conditions that have a reason.
 func (g Gateway) ConditionsOf(reason Reason) []Condition {
 	return slices.DeleteFunc(slices.Clone(g.Conditions), func(c Condition) bool { return c.Reason != reason })
-}
-
-// URL returns the gateway's base URL, or "" while it has no name or address.
-// Over TLS the host is one that the certificate is good for, if there is any.
-func (g Gateway) URL() string {
-	scheme, port, usual := "http", g.Platform.HTTP.Public, 80
-	hosts := append(g.Sites.Names.Strings(), g.Platform.Addresses.Strings()...)
-	if g.Default.HTTPS() {
-		scheme, port, usual = "https", g.Platform.HTTPS.Public, 443
-		leaf := g.Certificates.Of("").Chain.Leaf()
-		covered := slices.DeleteFunc(slices.Clone(hosts), func(host string) bool { return leaf.VerifyHostname(host) != nil })
-		hosts = slices.Concat(covered, pki.CertificateNames(leaf).Strings(), hosts)
-	}
-	for _, host := range hosts {
-		// A certificate's own names have not been checked.
-		if _, err := pki.ParseNames(host); err == nil && !strings.ContainsAny(host, "*/ ") {
-			authority := net.JoinHostPort(host, strconv.Itoa(int(port)))
-			return scheme + "://" + strings.TrimSuffix(authority, fmt.Sprintf(":%d", usual))
-		}
-	}
-	return ""
 }

@@ -12,8 +12,17 @@ import (
 // "endpoint:id", or the option that names the operator's own certificate.
 type Origin string
 
-// UserSecret is the origin of the operator's own default certificate.
-const UserSecret Origin = "tls-secret-id"
+// The origins of the operator's own certificates: the default one, and a host's.
+const (
+	UserSecret Origin = "tls-secret-id"
+	HostSecret Origin = "hosts"
+)
+
+// ChallengeEndpoint is where the application that answers ACME's challenges is related.
+const ChallengeEndpoint = "acme-challenge"
+
+// IsChallenge reports whether the origin is a relation on [ChallengeEndpoint].
+func (o Origin) IsChallenge() bool { return strings.HasPrefix(string(o), ChallengeEndpoint+":") }
 
 // OriginOf returns a relation's origin.
 func OriginOf(relation *juju.Relation) Origin { return Origin(relation.String()) }

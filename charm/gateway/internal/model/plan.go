@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/config"
+	"github.com/gateway-tls/gateway-tls/internal/words"
 )
 
 // Plan decides what the gateway should be.
@@ -16,8 +17,13 @@ func Plan(f Facts) Gateway {
 	}
 	g.Default = planSite(f, f.Certificates.Of(""))
 	g.planAuth(f)
-	g.planRoutes(f)
-	g.avoidConflicts(f)
+	if g.avoidConflicts(f) {
+		return g
+	}
+	hosts := f.Hosts()
+	g.planHosts(f, hosts)
+	g.planRoutes(f, hosts)
+	g.checkURLs()
 	g.Conditions = append(g.describe(f), g.Conditions...)
 	return g
 }
@@ -28,72 +34,105 @@ func (g *Gateway) report(conditions ...Condition) { g.Conditions = append(g.Cond
 // the operator has taken its source away.
 func planSite(f Facts, c Certificate) Site {
 	l := f.Config.Layout
+	site := Site{Host: c.Host, HTTP: HTTPRedirect}
 	if c.Files != nil {
-		site := Site{Secret: l.SecretName(), Source: c.Source}
-		if l.Redirect {
-			site.HTTP = HTTPRedirect
-		} else if !l.RequireTLS {
+		site.Secret, site.Source = l.SecretName(c.Host), c.Source
+		switch {
+		case l.Redirect:
+		case l.RequireTLS:
+			site.HTTP = HTTPOff
+		default:
 			site.HTTP = HTTPRoutes
 		}
 		return site
 	}
-	for _, was := range f.Live.Certified {
+	var wasPlain bool
+	for _, was := range f.Live.Sites {
 		if was.Host == c.Host && slices.Contains(c.Sources, was.Source) {
-			return Site{HTTP: HTTPRedirect, Source: was.Source} // the pair is lost, but not its source
+			site.Source = was.Source // the pair is lost, but not its source
+			return site
 		}
+		wasPlain = wasPlain || was.Host == c.Host && was.PlainText
 	}
 	switch {
-	case !f.Live.HasGateway && len(c.Sources) > 0 && !c.Sources[0].IsRelation():
-		return Site{HTTP: HTTPRedirect, Source: c.Sources[0]} // it may have been good until now
-	case l.RequireTLS, c.Unavailable && !f.Live.PlainText:
-		return Site{HTTP: HTTPRedirect}
+	case len(f.Live.Sites) == 0 && len(c.Sources) > 0 && !c.Sources[0].IsRelation():
+		site.Source = c.Sources[0] // it may have been good until now
+	case l.RequireTLS, c.Unavailable && !wasPlain:
+	default:
+		site.HTTP = HTTPRoutes
 	}
-	return Site{HTTP: HTTPRoutes}
+	return site
 }
 
 // avoidConflicts leaves out a listener whose port someone else has, since adding
-// it could take the port from them. A gateway that is not there yet is not made.
-func (g *Gateway) avoidConflicts(f Facts) {
+// it could take the port from them. A gateway that is not there yet is then not
+// made at all, which the result reports.
+func (g *Gateway) avoidConflicts(f Facts) (givenUp bool) {
 	if g.Closed {
-		return
+		return false
 	}
 	if taken := g.Platform.HTTPS.Taken; taken != nil && g.Default.HTTPS() {
 		g.report(*taken)
 		g.Default = planSite(f, f.Certificates.Of("").Withheld())
+		if f.Live.Certificates().Of("").Files == nil {
+			g.Certificates = slices.DeleteFunc(g.Certificates, func(c Certificate) bool { return c.Host == "" })
+		}
 	}
 	if taken := g.Platform.HTTP.Taken; taken != nil && g.Default.HTTP != HTTPOff {
 		g.report(*taken)
 		g.Default.HTTP = HTTPOff
 	}
-	if len(g.ConditionsOf(PortConflict)) == 0 {
-		return
+	if len(g.ConditionsOf(PortConflict)) == 0 || len(f.Live.Sites) > 0 {
+		return false
 	}
-	if !f.Live.HasGateway {
-		g.Default, g.Routes, g.Auth = Site{}, nil, nil
-	}
-	if !g.Default.HTTPS() && len(f.Live.Secrets) == 0 {
+	g.Default, g.Auth = Site{}, nil
+	if len(f.Live.Secrets) == 0 {
 		g.Certificates = nil
 	}
+	return true
 }
 
 // describe says what the gateway is doing, where no source's status does.
 func (g Gateway) describe(f Facts) []Condition {
-	const remedy = "integrate a certificate provider or set tls-secret-id"
-	l := g.Layout
-	var c Condition
-	switch sourceless := len(f.Certificates.Of("").Sources) == 0; {
-	case sourceless && l.RequireTLS:
-		c = NoCertificate.Blocked("require-tls is set and there is no certificate; %s", remedy)
-	case sourceless && l.Kind == config.None:
-		c = NoCertificate.Active("no certificate, so no Secret; %s", remedy)
-	case l.Kind == config.None && g.Default.HTTPS():
-		c = Serving.Active("keeping Secret %s/%s", l.PodNamespace, g.Default.Secret)
-	case l.Kind == config.None, !g.Open():
-		return nil
-	case g.Default.HTTPS():
-		c = Serving.Active("serving HTTPS")
-	default:
-		c = Serving.Active("serving plain HTTP; for HTTPS %s", remedy)
+	conditions := g.describeHosts()
+	sourceless := len(f.Certificates.Of("").Sources) == 0
+	if sourceless && len(g.Hosts) > 0 && !slices.ContainsFunc(g.Routes, func(route Route) bool { return route.Host == "" }) {
+		return conditions // nothing of ours is on the default site
 	}
-	return []Condition{c}
+	remedy := "integrate a certificate provider or set tls-secret-id"
+	if g.Sites.Names.IsEmpty() && !g.Sites.CertifiesAddress() {
+		remedy = "set external-hostname, for the applications without a host"
+	}
+	switch l := g.Layout; {
+	case sourceless && l.RequireTLS:
+		return append(conditions, NoCertificate.Blocked("require-tls is set and there is no certificate; %s", remedy))
+	case sourceless && l.Kind == config.None:
+		return append(conditions, NoCertificate.Active("no certificate, so no Secret; %s", remedy))
+	case l.Kind == config.None && g.Default.HTTPS():
+		return append(conditions, Serving.Active("keeping Secret %s/%s", l.PodNamespace, g.Default.Secret))
+	case l.Kind == config.None, g.Closed, !g.Default.Routed():
+		return conditions
+	case g.Default.HTTPS():
+		return append(conditions, Serving.Active("serving HTTPS"))
+	}
+	return append(conditions, Serving.Active("serving plain HTTP; for HTTPS %s", remedy))
+}
+
+func (g Gateway) describeHosts() []Condition {
+	var secure int
+	var plain []string
+	for _, site := range g.Hosts {
+		if site.HTTPS() {
+			secure++
+		} else if site.Routed() {
+			plain = append(plain, site.Host)
+		}
+	}
+	switch {
+	case len(g.Hosts) == 0, g.Closed, g.Layout.Kind == config.None:
+		return nil
+	case len(plain) > 0:
+		return []Condition{Serving.Active("HTTPS on %d of %d hosts, and plain HTTP on %s", secure, len(g.Hosts), words.List(plain))}
+	}
+	return []Condition{Serving.Active("HTTPS on %d of %d hosts", secure, len(g.Hosts))}
 }

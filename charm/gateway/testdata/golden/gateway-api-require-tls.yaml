@@ -12,7 +12,7 @@ metadata:
   annotations:
     gateway-tls.github.io/format: "1"
     gateway-tls.github.io/layout: '{"kind":"gateway-api","name":"istio-gateway","namespace":"kubeflow","podNamespace":"kubeflow","service":"","class":"traefik","httpPort":80,"httpsPort":443,"redirect":true,"requireTLS":true,"requireAuth":false}'
-    gateway-tls.github.io/sites: '{"names":"shop.example"}'
+    gateway-tls.github.io/sites: '{"names":"shop.example","hostname":"shop.example"}'
 spec:
   gatewayClassName: traefik
   listeners:

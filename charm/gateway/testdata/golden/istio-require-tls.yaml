@@ -12,7 +12,7 @@ metadata:
   annotations:
     gateway-tls.github.io/format: "1"
     gateway-tls.github.io/layout: '{"kind":"istio","name":"istio-gateway","namespace":"kubeflow","podNamespace":"kubeflow","service":"istio-ingressgateway-workload","selector":{"istio":"ingressgateway"},"httpPort":8080,"httpsPort":8443,"redirect":true,"requireTLS":true,"requireAuth":false}'
-    gateway-tls.github.io/sites: '{"names":"shop.example"}'
+    gateway-tls.github.io/sites: '{"names":"shop.example","hostname":"shop.example"}'
 spec:
   selector:
     istio: ingressgateway

@@ -1,0 +1,142 @@
+package model
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/config"
+	"github.com/gateway-tls/gateway-tls/lib/ingress"
+)
+
+// Host is a name at which one application is served.
+type Host struct {
+	config.Host
+	// Origin is the application's ingress relation, or empty while it has none.
+	Origin Origin
+}
+
+// Hosts is the outcome of giving applications their hosts.
+type Hosts struct {
+	All []Host
+	// Refused says why a relation cannot have the host that it should.
+	Refused map[Origin]string
+}
+
+// Hosts returns those of the option hosts, and those of routing-mode=subdomain.
+// An undecided relation keeps the ones that it has.
+func (f Facts) Hosts() Hosts {
+	sites := f.Config.Sites
+	hosts := Hosts{Refused: map[Origin]string{}}
+	for _, configured := range sites.Hosts {
+		hosts.All = append(hosts.All, Host{configured, f.holderOf(configured)})
+	}
+	if !sites.Subdomains {
+		return hosts
+	}
+	for _, kept := range f.kept() {
+		if strings.HasSuffix(kept.Host, "."+sites.Hostname) && kept.Prefix == "/" && !hosts.has(kept.Host) {
+			hosts.All = append(hosts.All, Host{config.Host{Name: kept.Host}, kept.Origin})
+		}
+	}
+	for _, request := range f.Requests.Routes {
+		origin := OriginOf(request.Relation)
+		if request.State != ingress.Ready || !request.Route.Form.IsTraefik() || len(hosts.of(origin)) > 0 {
+			continue
+		}
+		name := request.Route.Namespace + "-" + request.Route.Service + "." + sites.Hostname
+		if problem := hosts.refusal(name, sites); problem != "" {
+			hosts.Refused[origin] = problem
+		} else {
+			hosts.All = append(hosts.All, Host{config.Host{Name: name, Application: request.Relation.RemoteApp}, origin})
+		}
+	}
+	// The order must not depend on which relations could be read.
+	slices.SortFunc(hosts.All[len(sites.Hosts):], func(a, b Host) int { return cmp.Compare(a.Name, b.Name) })
+	return hosts
+}
+
+// holderOf returns the relation that a configured host is for. Juju hides the
+// name of an application in another model, so that one is taken at its word.
+func (f Facts) holderOf(host config.Host) Origin {
+	var remote, undecided Origin
+	for _, request := range slices.Backward(f.Requests.Routes) {
+		if strings.HasPrefix(request.Relation.RemoteApp, "remote-") && request.Route.Service == host.Application {
+			remote = OriginOf(request.Relation)
+		}
+	}
+	for _, request := range f.Requests.Routes {
+		if request.Relation.RemoteApp == host.Application {
+			return OriginOf(request.Relation)
+		}
+	}
+	for _, kept := range f.kept() {
+		if kept.Host == host.Name && kept.Prefix == "/" {
+			undecided = kept.Origin
+		}
+	}
+	return cmp.Or(undecided, remote)
+}
+
+// refusal says why there cannot be one more host, or gives "".
+func (hosts Hosts) refusal(name string, sites config.Sites) string {
+	certified := 0
+	for _, host := range hosts.All {
+		if host.NamesSource() || !config.Covers(sites.Names, host.Name) {
+			certified++
+		}
+	}
+	switch _, err := config.ParseName(name); {
+	case err != nil:
+		return name + " is too long for DNS; give the application a host in hosts"
+	case hosts.has(name):
+		return "another application already has the host " + name + "; give this one a host in hosts"
+	case certified >= config.MaxHosts && !config.Covers(sites.Names, name):
+		return fmt.Sprintf("%d hosts have a certificate of their own, which is the limit; add *.%s to csr-domain-name", certified, sites.Hostname)
+	}
+	return ""
+}
+
+func (hosts Hosts) has(name string) bool {
+	return slices.ContainsFunc(hosts.All, func(host Host) bool { return host.Name == name })
+}
+
+func (hosts Hosts) of(origin Origin) []Host {
+	return slices.DeleteFunc(slices.Clone(hosts.All), func(host Host) bool { return host.Origin != origin })
+}
+
+// Matches reports whether a gateway sends requests for a name to a host. Unlike
+// in a certificate, a wildcard there stands for any number of labels.
+func Matches(host, name string) bool {
+	return host == name || config.IsWildcard(host) && strings.HasSuffix(name, host[1:])
+}
+
+// planHosts gives each host its site. A host's certificate, or the lack of one,
+// decides nothing about any other.
+func (g *Gateway) planHosts(f Facts, hosts Hosts) {
+	covered := g.certifiedByDefault()
+	for _, host := range hosts.All {
+		own := f.Certificates.Of(host.Name)
+		site := planSite(f, own)
+		site.OnDefault = config.Covers(covered, host.Name) && (site.HTTPS() || !host.NamesSource())
+		if site.OnDefault || own.UsesDefault && !g.Default.HTTPS() {
+			site.HTTP = g.Default.HTTP
+		}
+		g.Hosts = append(g.Hosts, site)
+		g.describeHost(host, site, own)
+	}
+}
+
+func (g *Gateway) describeHost(host Host, site Site, own Certificate) {
+	switch {
+	case site.HTTPS(), len(own.Sources) > 0, own.UsesDefault, own.Unavailable:
+	case host.Provider != "":
+		g.report(NoCertificate.Blocked("%s has no certificate; run: juju integrate %s:certificates %s", host.Name, g.App, host.Provider))
+	case g.Layout.RequireTLS:
+		g.report(NoCertificate.Blocked("require-tls is set and %s has no certificate; integrate a certificate provider or name a source in hosts", host.Name))
+	}
+	if host.Origin == "" && g.Layout.Kind != config.None {
+		g.report(RouteRefused.Blocked("%s has no application; run: juju integrate %s:ingress %s", host.Name, g.App, host.Application))
+	}
+}
