@@ -155,8 +155,12 @@ func (w *world) relate(name string) {
 		return
 	}
 	w.app(name)
-	// Juju refuses a third provider, and a pair whose old relation is dying.
-	if relation, err := w.model.Integrate(gatewayApp, name); err == nil {
+	ours := gatewayApp
+	if name == web || name == notebook {
+		ours += ":ingress"
+	}
+	// Juju refuses a pair whose old relation is dying.
+	if relation, err := w.model.Integrate(ours, name); err == nil {
 		w.log("related %s as %d", name, relation.ID())
 		w.relations[name] = relation
 	}

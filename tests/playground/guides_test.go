@@ -29,6 +29,7 @@ var runnable = []string{
 	"back-up-a-ca",
 	"first-site",
 	"mesh-ca",
+	"several-sites",
 }
 
 func TestGuides(t *testing.T) {
