@@ -3,6 +3,7 @@ package gateway
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -41,7 +42,10 @@ func TestOurVirtualServiceRoutesAsIstioPilotsDoes(t *testing.T) {
 		require.NoError(t, json.Unmarshal(recorded.Rendered[0], &rendered))
 		w := newWorld(t, 1, nil)
 		app := w.requirer("app", "ingress").send(recorded.Databag)
-		assert.JSONEq(t, string(rendered.Spec), w.spec(app.routeRef(virtualServiceKind, namespace, "gateway-tls-"+service)))
+		// Without the first match, istio-pilot's sends /jupyter/api to //api.
+		want := regexp.MustCompile(`"match":\s*\[\s*\{\s*"uri":\s*\{\s*"prefix":\s*"/jupyter"`).
+			ReplaceAllString(string(rendered.Spec), `"match": [{"uri": {"prefix": "/jupyter/"}}, {"uri": {"prefix": "/jupyter"`)
+		assert.JSONEq(t, want, w.spec(app.routeRef(virtualServiceKind, namespace, "gateway-tls-"+service)))
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/model"
 	"github.com/gateway-tls/gateway-tls/lib/ingressauth"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
+	"github.com/gateway-tls/gateway-tls/lib/pki"
 )
 
 // Inventory is the charm's objects, as this hook last read or wrote them.
@@ -224,7 +225,8 @@ func (inv *Inventory) Applied() config.Applied {
 		applied.Layout.Name = strings.TrimSuffix(secret.Name, config.Layout{}.SecretName(secret.Host()))
 		applied.Layout.PodNamespace = secret.Namespace
 		if secret.Host() == "" {
-			applied.Sites = config.SitesOf(model.StoredSecret{Files: filesIn(secret.Object)}.Pair().Chain)
+			chain, _ := pki.ParseCertificates(string(filesIn(secret.Object)["tls.crt"])) // a damaged one implies no names
+			applied.Sites = config.SitesOf(chain)
 			break
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/config"
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/inventory"
@@ -152,6 +153,9 @@ func applicationRoute(g model.Gateway, route model.Route) kube.Object {
 		if route.Rewrite == route.Prefix {
 			rule.Rewrite = nil
 		}
+	} else if strings.HasSuffix(route.Rewrite, "/") && !strings.HasSuffix(route.Prefix, "/") {
+		// Istio replaces just the text that matched, so the slash must be part of it.
+		rule.Match = slices.Insert(rule.Match, 0, match{stringMatch{Prefix: route.Prefix + "/"}})
 	}
 	l, site := g.Layout, g.Site(route.Host)
 	var parents []string
