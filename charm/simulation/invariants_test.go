@@ -1,8 +1,9 @@
 package simulation
 
 import (
+	"bytes"
+	"crypto/x509"
 	"fmt"
-	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -10,233 +11,300 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/gateway-tls/gateway-tls/internal/testing/providertest"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
+	"github.com/gateway-tls/gateway-tls/lib/kube"
 	"github.com/gateway-tls/gateway-tls/lib/kubetest"
-	"github.com/gateway-tls/gateway-tls/lib/pki"
 )
 
-// source names where a key came from: a relation, or the user's secret.
+// source names where a key came from: a relation, or one of the user's secrets.
 type source string
 
-const userSource source = "user"
+// The user's own certificates: tls-secret-id, and the one in hosts.
+const userSource, hostSource source = "user", "host"
 
 func relationSource(relation *jujutest.Relation) source { return source(fmt.Sprint(relation.ID())) }
 
 // oracle is what the test remembers in order to judge the charm.
 type oracle struct {
 	// mayFail excuses the running hook's failure. disturbed is whether anything
-	// was injected into it.
-	mayFail, disturbed bool
-	// drifted is whether an object was deleted and may not have been restored.
+	// was injected into it, and refusedNow whether that was one object's refusal.
+	mayFail, disturbed, refusedNow bool
+	// drifted is whether an object was deleted and may not have been made again.
 	drifted bool
+	// rehosted is whether a host's source may have changed since a leader last looked.
+	rehosted bool
+	restored map[kube.Ref]bool
+	// stranded holds the listeners that could not be changed when their Secret went.
+	stranded map[string]bool
+
+	// These hold all that a hook has seen while no option was invalid: each provider
+	// with the names for it, each host with its backend, and the Gateway's names.
+	asked, hosted map[[2]string]bool
+	gateways      []string
+	optionsNoted  bool
+	addresses     map[string]bool
 
 	// sources and worthless are by public key.
 	sources   map[string]source
 	worthless map[string]bool
-	// serving is the source of the key last seen in the Secret.
-	serving source
+	// serving is the source of the key that a host last presented.
+	serving map[string]source
 	// removed holds the sources that the operator has taken away. The user's
 	// secret is struck off once a leader has seen that it is back.
 	removed map[source]bool
 
-	// guarded is the ingress-auth relation that a leader has acted on.
-	guarded *jujutest.Relation
+	// guarded and demanded are the authenticators' relations and the options that
+	// a leader has acted on.
+	guarded  map[string]*jujutest.Relation
+	demanded demands
 
 	// refused holds when cert-manager turned down each CertificateRequest.
 	refused map[string]time.Time
-	// last is the latest request on each relation.
-	last map[source]filing
+	// last is the latest request for each set of names on each relation.
+	last map[string]filing
 	// touched is when the operator last gave a reason for a new request.
 	touched time.Time
 }
 
-type filing struct {
-	key   string
-	names pki.Names
-	at    time.Time
-}
-
 func newOracle() oracle {
 	return oracle{
-		sources: map[string]source{}, worthless: map[string]bool{}, removed: map[source]bool{},
-		refused: map[string]time.Time{}, last: map[source]filing{},
+		restored: map[kube.Ref]bool{}, stranded: map[string]bool{}, asked: map[[2]string]bool{}, hosted: map[[2]string]bool{}, addresses: map[string]bool{},
+		sources: map[string]source{}, worthless: map[string]bool{}, serving: map[string]source{}, removed: map[source]bool{},
+		guarded: map[string]*jujutest.Relation{}, refused: map[string]time.Time{}, last: map[string]filing{},
 	}
 }
 
-func (o *oracle) noteKey(publicKey []byte, s source) { o.sources[string(publicKey)] = s }
-func (o *oracle) remove(s source)                    { o.removed[s] = true }
-func (o *oracle) touch(now time.Time)                { o.touched = now }
+// noteOptions is called when a hook of the gateway may have read its options.
+func (w *world) noteOptions() {
+	o := &w.oracle
+	if o.optionsNoted {
+		return
+	}
+	o.demanded = o.demanded.common(w.demands())
+	if w.misconfigured() {
+		return
+	}
+	o.optionsNoted, o.gateways = true, append(o.gateways, w.text("default-gateway"))
+	for _, provider := range w.askedOf(host{}) {
+		o.asked[[2]string{provider, nameSet(w.names())}] = true
+	}
+	for _, h := range w.allHosts() {
+		o.hosted[[2]string{h.name, backendOf(h.app).String()}] = true
+		for _, provider := range w.askedOf(h) {
+			o.asked[[2]string{provider, h.name}] = true
+		}
+	}
+}
 
 func (w *world) afterWrite(request kubetest.Request) {
+	w.log("  %s %s", request.Method, request.Ref)
 	if at, again := w.oracle.refused[request.Name]; again && request.Method == http.MethodPatch {
-		w.seen["retry after cert-manager refused"]++
+		w.note("retry after cert-manager refused")
 		require.GreaterOrEqual(w, w.now().Sub(at), 30*time.Second, "%s was made again too soon", request.Ref)
 	}
-	w.checkCluster()
+	object, exists := w.cluster.objects[request.Ref]
+	if object.terminating {
+		w.note("terminating")
+	}
+	if exists && w.oracle.restored[request.Ref] {
+		w.note("restored object patched")
+	}
+	delete(w.oracle.restored, request.Ref)
+	if request.App == gatewayApp {
+		w.checkCluster()
+	}
 }
 
 func (w *world) afterHook(record jujutest.Record) {
-	w.seen["hooks"]++
-	unit, _ := w.model.Unit(record.Unit)
-	ours := strings.HasPrefix(record.Unit, gatewayApp+"/")
-	if ours && unit != nil {
-		w.log("%s %s (leader %t): %v %v; %s", record.Unit, record.Event, record.Leader, record.Writes, record.Err, unit.Info().Status)
-	} else if len(record.Writes) > 0 || record.Err != nil {
-		w.log("%s %s: %v %v", record.Unit, record.Event, record.Writes, record.Err)
+	o := &w.oracle
+	defer func() { o.disturbed, o.refusedNow = false, false }()
+	app, _, _ := strings.Cut(record.Unit, "/")
+	if !slices.Contains([]string{gatewayApp, ownCA, bridge, farCA}, app) {
+		return // the test plays the others, whose hooks do nothing
 	}
+	w.note("hooks")
+	_, _ = fmt.Fprintln(w.seen.digest, record.Unit, record.Event.Name, record.Start.Unix(), len(record.Calls), len(record.Writes)) // a hash takes every write
+	var unit jujutest.UnitInfo
+	if live, err := w.model.Unit(record.Unit); err == nil && record.Leader {
+		unit = live.Info()
+	}
+	w.log("%s %s (leader %t): %v %v; %s", record.Unit, record.Event, record.Leader, record.Writes, record.Err, unit.Status)
 	refusedAction := record.Event.Action != "" && record.ExitCode == 0 && record.Failure != ""
-	if !w.oracle.mayFail && !refusedAction {
+	if !o.mayFail && !refusedAction {
 		require.NoError(w, record.Err, "a hook failed of its own accord")
 	}
 	w.checkSecrecy(record)
-	if ours {
-		w.checkRequests(record)
-		if info := unitInfo(unit); record.Leader && info.Started && info.Life == jujutest.Alive && !w.oracle.disturbed {
-			w.noteLeaderHook(record, info)
-		}
-		w.checkCluster()
-	}
-	w.oracle.disturbed = false
-}
-
-func unitInfo(unit *jujutest.Unit) jujutest.UnitInfo {
-	if unit == nil {
-		return jujutest.UnitInfo{}
-	}
-	return unit.Info()
-}
-
-// noteLeaderHook raises what is expected after a leader's undisturbed hook.
-func (w *world) noteLeaderHook(record jujutest.Record, unit jujutest.UnitInfo) {
-	if auth := w.relations[keeper]; auth != nil && slices.Contains(unit.Relations, auth.ID()) {
-		w.oracle.guarded = auth
-	}
-	if w.options["renew-at"] != 7.0 {
-		w.oracle.drifted = false
-	}
-	if _, set := w.options["tls-secret-id"].(string); set && record.Err == nil && w.gateway.Info().Scale > 0 {
-		delete(w.oracle.removed, userSource)
-	}
-	if w.options["require-tls"] == true {
-		require.False(w, w.view().plain(), "plain text passes despite require-tls")
-	}
-	if v := w.view(); w.options["require-auth"] == true && len(v.doors) > 0 {
-		require.NotEmpty(w, v.filters, "the gateway is open despite require-auth")
-	}
-	if unit.Status.Name != "active" || record.Event.Action != "" {
+	if app != gatewayApp {
 		return
 	}
-	for ref, pair := range w.view().secrets {
-		require.True(w, expiry(w, pair.Certificate).After(w.now()), "active, though %s has expired", ref)
+	w.noteOptions()
+	w.checkRequests(record)
+	if !unit.Started || unit.Life != jujutest.Alive || record.Err != nil {
+		return
 	}
-}
-
-// checkCluster holds at every moment, so it also runs after each API write.
-func (w *world) checkCluster() {
-	o, v := &w.oracle, w.view()
-	for _, d := range v.doors {
-		if d.secret != "" {
-			w.requireSecret(d)
-		}
-		if o.guarded != nil && o.guarded == w.relations[keeper] && !o.drifted {
-			w.seen["guarded"]++
-			socket := map[int32]int32{80: 8080, 443: 8443}[d.port]
-			require.True(w, slices.ContainsFunc(v.filters, func(f filter) bool {
-				return d.gateway.Group == istioGroup && maps.Equal(f.selector, d.selector) && slices.Contains(f.ports, max(socket, d.port))
-			}), "requests pass %s, port %d, unauthenticated", d.gateway, d.port)
-		}
+	if o.refusedNow && !o.mayFail && record.Event.Action == "" {
+		require.NotEqual(w, "active", string(unit.Status.Name), "active, though a write to %s was refused", w.cluster.refusal.ref)
 	}
-	if v.routes > 0 {
-		w.seen["routed"]++
-	}
-
-	if v.plain() && !v.https() && o.serving != "" {
-		// With an object deleted under it, the charm may have lost the evidence.
-		require.True(w, o.removed[o.serving] || o.drifted, "HTTPS fell back to HTTP, though source %s was not removed", o.serving)
-		w.seen["HTTPS removed"]++
-		o.serving = ""
-	}
-	if len(v.secrets) == 1 && v.https() {
-		for _, pair := range v.secrets {
-			o.serving = o.sources[string(pair.Leaf.RawSubjectPublicKeyInfo)]
-			require.NotEmpty(w, o.serving, "the Secret holds a key from nowhere")
-			w.tallyHTTPS(pair.Leaf.Issuer.CommonName)
-		}
-	}
-	if o.drifted {
-		o.serving = ""
-	}
-}
-
-func (w *world) tallyHTTPS(issuer string) {
-	w.seen["HTTPS"]++
-	far := w.relations[farCA]
 	switch {
-	case w.oracle.serving == userSource:
-		w.seen["HTTPS from the user's secret"]++
+	case o.disturbed:
+	case isScoped(record):
+		w.note("scoped hook")
+	default:
+		w.afterWholeHook(record, unit)
+	}
+}
+
+// isScoped reports whether a relation's hook left the providers unread.
+func isScoped(record jujutest.Record) bool {
+	return strings.Contains(record.Event.Name, "-relation-") && !slices.ContainsFunc(record.Calls, func(call jujutest.ToolCall) bool {
+		return call.Tool == "relation-ids" && slices.Contains(call.Args, "certificates")
+	})
+}
+
+// afterWholeHook raises what is expected, once a leader has done everything undisturbed.
+func (w *world) afterWholeHook(record jujutest.Record, unit jujutest.UnitInfo) {
+	o := &w.oracle
+	for _, app := range authenticators() {
+		if auth := w.relations[app]; auth != nil && slices.Contains(unit.Relations, auth.ID()) {
+			o.guarded[app] = auth
+		}
+	}
+	demanded := w.demands()
+	if w.typos["min-tls-version"] != nil {
+		demanded.minTLS = o.demanded.minTLS
+	}
+	o.demanded = demanded
+	w.checkCluster()
+	o.drifted, o.rehosted = o.drifted && w.misconfigured(), o.rehosted && w.misconfigured()
+	if w.text("tls-secret-id") != "" && w.gateway.Info().Scale > 0 {
+		delete(o.removed, userSource)
+	}
+	w.checkCluster()
+	if record.Event.Action != "" {
+		return
+	}
+	for _, ref := range w.cluster.refs("Secret", "Gateway", "VirtualService", "HTTPRoute", "EnvoyFilter") {
+		if w.cluster.objects[ref].terminating && !w.misconfigured() {
+			require.NotEqual(w, "active", string(unit.Status.Name), "active, though %s is terminating", ref)
+		}
+	}
+	if unit.Status.Name != "active" {
+		return
+	}
+	require.False(w, w.misconfigured(), "active, though an option is invalid")
+	for ref, chain := range w.proxy().secrets {
+		require.True(w, expiry(chain).After(w.now()), "active, though %s has expired", ref)
+	}
+	for _, app := range []string{web, api} {
+		if relation := w.relations[app]; relation != nil && slices.Contains(unit.Relations, relation.ID()) && w.publishedURL(app) != "" {
+			w.requireServed(app, w.publishedURL(app))
+		}
+	}
+}
+
+// checkCluster holds at every moment, so it runs after each write.
+func (w *world) checkCluster() {
+	o, p := &w.oracle, w.proxy()
+	for ref, chain := range p.secrets {
+		if o.sources[string(chain[0].RawSubjectPublicKeyInfo)] == "" {
+			require.Fail(w, "a Secret holds a key from nowhere", ref)
+		}
+	}
+	for _, l := range p.listeners {
+		if !w.misconfigured() && !slices.ContainsFunc(o.gateways, func(name string) bool { return strings.HasPrefix(l.gateway.Name, name) }) {
+			require.Fail(w, "no valid configuration asked for this Gateway", l.gateway)
+		}
+		w.checkSecretOf(l)
+	}
+	for _, b := range p.exposed() {
+		w.checkBackend(b.route)
+		if !o.drifted {
+			w.checkDemands(b)
+		}
+	}
+	// With an object deleted under it, the charm may have lost the evidence.
+	if o.drifted || o.rehosted {
+		clear(o.serving)
+		return
+	}
+	w.checkNoDowngrade("*")
+	for _, h := range w.hosts {
+		w.checkNoDowngrade(h.name)
+	}
+}
+
+// checkBackend requires that a route leads to the application whose path or host it has.
+func (w *world) checkBackend(r route) {
+	for _, app := range []string{web, api, notebook} {
+		if b := backendOf(app); r.backend == b.String() && strings.TrimSuffix(r.path, "/") == b.prefix {
+			return
+		}
+	}
+	if r.backend != usersBackend && !w.oracle.hosted[[2]string{r.hosts[0], r.backend}] {
+		require.Fail(w, "a route has the wrong backend", "%s sends %s%s to %s", r.ref, r.hosts[0], r.path, r.backend)
+	}
+}
+
+func (w *world) chainOf(l listener) []*x509.Certificate {
+	return w.proxy().chainOf(l, w.podNamespace(), namespace, "istio-system")
+}
+
+// checkSecretOf requires that a listener has its Secret. A key must go with its
+// source, though, also while the Gateway cannot be changed.
+func (w *world) checkSecretOf(l listener) {
+	o, id := &w.oracle, l.gateway.String()+" "+l.secret
+	switch {
+	case l.secret == "" || l.hosts == nil || w.chainOf(l) != nil:
+		delete(o.stranded, id)
+	case o.drifted || w.cluster.refusal.ref == l.gateway:
+		o.stranded[id] = true
+	case !o.stranded[id]:
+		require.Fail(w, "a listener names an absent Secret", id)
+	}
+}
+
+// checkNoDowngrade requires that a host which has had HTTPS falls back to HTTP
+// only once its source is removed. The default site's host is "*".
+func (w *world) checkNoDowngrade(host string) {
+	o, p := &w.oracle, w.proxy()
+	for _, l := range p.listeners {
+		if l.secret == "" || closeness(l.hosts, host) == 0 {
+			continue
+		}
+		if chain := w.chainOf(l); chain != nil && (host == "*" || slices.Contains(chain[0].DNSNames, host)) {
+			o.serving[host] = o.sources[string(chain[0].RawSubjectPublicKeyInfo)]
+			w.noteHTTPS(o.serving[host], chain[0].Issuer.CommonName)
+			return
+		}
+	}
+	if was := o.serving[host]; was != "" && p.plain(host) {
+		require.True(w, o.removed[was], "%s fell back to HTTP, though source %s was not removed", host, was)
+		w.note("HTTPS removed")
+		delete(o.serving, host)
+	}
+}
+
+func (w *world) noteHTTPS(from source, issuer string) {
+	switch far := w.relations[farCA]; {
+	case from == userSource:
+		w.note("HTTPS from the user's secret")
+	case from == hostSource:
+		w.note("HTTPS from a host's secret")
 	case issuer == "cert-manager":
-		w.seen["HTTPS from cert-manager"]++
-	case far != nil && w.oracle.serving == relationSource(far):
-		w.seen["HTTPS from another model"]++
+		w.note("HTTPS from cert-manager")
+	case far != nil && from == relationSource(far):
+		w.note("HTTPS from another model")
 	}
 }
 
 // checkSecrecy looks for a private key in all that left the hook, apart from
 // secrets. Databags and unit state travel in the calls too.
 func (w *world) checkSecrecy(record jujutest.Record) {
-	const marker, encoded = "PRIVATE KEY", "MIGHAgEAMBMGByqGSM49" // how every P-256 key starts
 	for _, call := range record.Calls {
-		text := strings.Join(call.Args, " ") + string(call.Stdin)
-		require.False(w, strings.Contains(text, marker) || strings.Contains(text, encoded), "a key was passed to %s", call.Tool)
-	}
-}
-
-// checkRequests bounds the rate of new requests, whatever a provider answers.
-func (w *world) checkRequests(record jujutest.Record) {
-	o := &w.oracle
-	if record.Event.Name != "" && strings.HasSuffix(record.Event.Name, "-broken") {
-		for _, write := range record.Writes {
-			require.NotEqual(w, fmt.Sprintf("certificates:%d", record.Event.Relation), write.Target, "a broken relation was written to")
-		}
-	}
-	if !slices.ContainsFunc(record.Writes, func(write jujutest.Write) bool { return write.Kind == jujutest.UnitDataSet }) {
-		return
-	}
-	for _, name := range providers() {
-		relation := w.relations[name]
-		if relation == nil {
-			continue
-		}
-		for _, request := range providertest.Requests(w, relation) {
-			key, s := string(request.RawSubjectPublicKeyInfo), relationSource(relation)
-			if o.sources[key] != "" {
-				continue
+		for _, marker := range []string{"PRIVATE KEY", "MIGHAgEAMBMGByqGSM49"} { // how every P-256 key starts
+			if bytes.Contains(call.Stdin, []byte(marker)) || slices.ContainsFunc(call.Args, func(arg string) bool { return strings.Contains(arg, marker) }) {
+				require.Fail(w, "a key was passed to "+call.Tool)
 			}
-			o.sources[key] = s
-			previous, made := o.last[s], w.keyCreated(pki.EncodeRequest(request))
-			o.last[s] = filing{key, pki.RequestNames(request), made}
-			if !previous.names.Equal(o.last[s].names) || !o.touched.Before(previous.at) {
-				continue
-			}
-			least := 30 * time.Second
-			if o.worthless[previous.key] {
-				w.seen["retry after a worthless answer"]++
-				least = 5 * time.Minute
-			}
-			// A request that Juju failed to commit was never seen, so this errs
-			// only towards leniency.
-			require.GreaterOrEqual(w, made.Sub(previous.at), least, "requests to %s came too fast", name)
 		}
 	}
-}
-
-func (w *world) keyCreated(request string) time.Time {
-	for _, secret := range w.model.Secrets() {
-		if secret.Revisions[len(secret.Revisions)-1].Content["request"] == request {
-			return secret.Created
-		}
-	}
-	require.Fail(w, "a request was filed whose key is not stored")
-	return time.Time{}
 }

@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"crypto/x509"
+	"fmt"
 	"slices"
 	"time"
 
@@ -36,6 +37,7 @@ func (o outsiders) misbehave(w *world) {
 		o.certManager(w, pick(w, "Issued", "Issued", "Denied", "Failed"))
 	}
 	o.ask(w, pick(w, true, true, false))
+	w.cluster.review()
 }
 
 // behave makes every outsider do its part properly.
@@ -43,6 +45,7 @@ func (o outsiders) behave(w *world) {
 	o.answer(w, "well")
 	o.certManager(w, "Issued")
 	o.ask(w, true)
+	w.cluster.review()
 }
 
 func (o outsiders) answer(w *world, how string) {
@@ -126,9 +129,9 @@ type condition struct {
 
 // certManager decides every CertificateRequest that is still open.
 func (o outsiders) certManager(w *world, verdict string) {
-	for _, ref := range w.cluster.Refs() {
+	for _, ref := range w.cluster.refs("CertificateRequest") {
 		var object, decided certificateRequest
-		if ref.Kind != "CertificateRequest" || !w.cluster.Get(ref, &object) || len(object.Status.Conditions) > 0 {
+		if !w.cluster.Get(ref, &object) || len(object.Status.Conditions) > 0 {
 			continue
 		}
 		w.log("cert-manager: %s %s", verdict, ref.Name)
@@ -143,24 +146,30 @@ func (o outsiders) certManager(w *world, verdict string) {
 			decided.Status.Conditions[1].Status = "True"
 			decided.Status.Certificate, decided.Status.CA = []byte(chain[:1].PEM()), []byte(chain[1:].PEM())
 		}
-		if w.cluster.Put(ref, decided); verdict != "Issued" {
+		w.cluster.Put(ref, decided)
+		if verdict != "Issued" {
 			w.oracle.refused[ref.Name] = w.now()
 		}
 	}
 }
 
-// ask fills in the ingress and ingress-auth requirers' data.
+// ask fills in the data of the applications that the test plays.
 func (o outsiders) ask(w *world, valid bool) {
-	port := "8080"
-	if !valid {
-		port = "-1"
+	port := func(app string) string {
+		if !valid {
+			return "-1"
+		}
+		return fmt.Sprint(backendOf(app).port)
 	}
 	bags := map[string]juju.Databag{
-		web:      {"model": `"shop"`, "name": `"web"`, "port": port, "strip-prefix": "true"},
-		notebook: {"_supported_versions": "- v1\n", "data": "{service: notebook, prefix: /notebook/, port: " + port + "}"},
-		keeper:   {"_supported_versions": "- v1\n", "data": "{service: keeper, allowed-request-headers: [cookie], port: " + port + "}"},
+		web:      {"model": `"shop"`, "name": `"web"`, "port": port(web), "strip-prefix": "true"},
+		api:      {"model": `"front"`, "name": `"api"`, "port": port(api)},
+		notebook: {"_supported_versions": "- v1\n", "data": "{service: notebook, prefix: /notebook, rewrite: /, port: " + port(notebook) + "}"},
+		keeper:   {"_supported_versions": "- v1\n", "data": "{service: keeper, allowed-request-headers: [cookie], port: " + port(keeper) + "}"},
 	}
-	for _, name := range []string{web, notebook, keeper} {
+	bags[sso] = juju.Databag{"decisions_address": "http://sso.front.svc.cluster.local:" + port(sso), "app_names": `["web"]`}
+	bags[clientCA] = juju.Databag{"version": "1", "certificates": fmt.Sprintf("[%q]", o.ca.Chain.PEM())}
+	for _, name := range []string{web, api, notebook, keeper, sso, clientCA} {
 		if relation := w.relations[name]; relation != nil {
 			require.NoError(w, relation.SetAppData(w.apps[name], bags[name]))
 		}

@@ -1,7 +1,6 @@
 package simulation
 
 import (
-	"crypto/x509"
 	"maps"
 	"slices"
 	"strings"
@@ -10,18 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
-	"github.com/gateway-tls/gateway-tls/lib/kubetest"
+	"github.com/gateway-tls/gateway-tls/lib/kube"
 )
-
-func expiry(w *world, chain [][]byte) time.Time {
-	var ends []time.Time
-	for _, der := range chain {
-		cert, err := x509.ParseCertificate(der)
-		require.NoError(w, err)
-		ends = append(ends, cert.NotAfter)
-	}
-	return slices.MinFunc(ends, time.Time.Compare)
-}
 
 // pass lets time go by in steps, with every outsider behaving.
 func (w *world) pass(steps int, each time.Duration) {
@@ -32,12 +21,19 @@ func (w *world) pass(steps int, each time.Duration) {
 	}
 }
 
-// recover stops the faults, and requires that all comes right unaided.
+// recover stops the faults, and requires that all comes right unaided. A route's
+// refusal is the last to go, since it must hold up nothing else.
 func (w *world) recover() {
 	w.log("the faults stop")
-	w.apiFault = nil
-	w.putService("192.0.2.1", 8443)
-	w.setOptions(jujutest.Config{"renew-at": 0.67})
+	c := w.cluster
+	refusedApp := w.refusedApplication()
+	if refusedApp == "" {
+		c.refusal = refusal{}
+	}
+	c.outage = nil
+	c.releaseAll()
+	c.setAddress(usualAddress)
+	w.correctTypos()
 	require.NoError(w, w.model.UpdateSecret("own", w.userPair()))
 	require.NoError(w, w.model.GrantSecret("own", w.gateway))
 	for _, app := range w.model.Applications() {
@@ -54,17 +50,45 @@ func (w *world) recover() {
 		model.Configure(config)
 	}
 	w.pass(1, 75*time.Minute)
+	if refusedApp != "" {
+		if !w.closed() && !w.waitsForNames() {
+			w.note("served beside a refusal")
+			w.checkServed(refusedApp)
+		}
+		c.refusal = refusal{}
+		w.pass(1, 75*time.Minute)
+	}
+	w.pass(2, time.Minute)
 	w.checkSettled()
 	w.checkIdle()
-	if _, ok := w.options["tls-secret-id"].(string); !ok && w.liveProviders() > 0 {
-		w.checkRenewal()
+	if w.requests() > 0 && pick(w, true, false, false) { // it takes as many hooks as the rest of the history
+		w.checkRenewal(6 * time.Hour)
 	}
 }
 
-func (w *world) liveProviders() (count int) {
-	for _, name := range providers() {
-		if w.relations[name] != nil && (name != farCA || !w.suspended) {
-			count++
+// refusedApplication returns the one whose route cannot be changed, if there is one.
+func (w *world) refusedApplication() string {
+	for _, app := range []string{web, api, notebook} {
+		if slices.ContainsFunc(w.cluster.objects[w.cluster.refusal.ref].routes, func(r route) bool { return r.backend == backendOf(app).String() }) {
+			return app
+		}
+	}
+	return ""
+}
+
+// waitsForNames is whether there is neither a name to certify, nor a Gateway to
+// take an address from.
+func (w *world) waitsForNames() bool {
+	return len(w.names()) == 0 && w.text("gateway-kind") == "gateway-api" && len(w.cluster.refs("Gateway")) == 0
+}
+
+// requests counts the certificates that some providers, or all, should hold a request for.
+func (w *world) requests(of ...string) (count int) {
+	for _, s := range w.sites() {
+		for _, name := range s.providers {
+			if len(of) == 0 || slices.Contains(of, name) {
+				count++
+			}
 		}
 	}
 	return count
@@ -78,51 +102,25 @@ func (w *world) checkSettled() {
 			}
 		}
 	}
-	v, status := w.view(), w.gateway.Info().Status
-	_, own := w.options["tls-secret-id"].(string)
-	secured := own || w.liveProviders() > 0
-	// Without names or a Gateway of its own kind to take them from, it waits.
-	nameless := w.options["csr-domain-name"] == "" && w.options["gateway-kind"] == "gateway-api"
-	if nameless && !own && len(v.secrets) == 0 {
+	if w.waitsForNames() {
+		require.True(w, w.closed(), "there is no Gateway; %s", lazyStatus{w})
 		return
 	}
-	require.Len(w, v.secrets, map[bool]int{true: 1}[secured], "a Secret exists exactly if its source does; %s", status)
-
-	kind, auth := w.options["gateway-kind"], w.relations[keeper] != nil
-	closed := (auth || w.options["require-auth"] == true) && (!auth || kind != "istio")
-	open := kind != "none" && !closed
-	require.Equal(w, open && secured, v.https(), "HTTPS; %s", status)
-	require.Equal(w, open && w.options["require-tls"] != true && (!secured || w.options["redirect-http"] == false), v.plain(), "plain HTTP; %s", status)
-	require.Len(w, v.filters, map[bool]int{true: 1}[auth && !closed])
-	if v.https() || v.plain() {
-		routes := 0
-		for _, name := range []string{web, notebook} {
-			if w.relations[name] != nil {
-				routes++
-			}
-		}
-		require.Equal(w, routes, v.routes)
+	w.checkServed()
+	certified := slices.DeleteFunc(w.sites(), func(s site) bool { return !s.secure || s.onDefault })
+	secrets := slices.DeleteFunc(w.cluster.refs("Secret"), func(ref kube.Ref) bool { return !w.cluster.objects[ref].isTLS })
+	require.Len(w, secrets, len(certified), "a Secret exists exactly if its source does; %s", lazyStatus{w})
+	if w.relations[keeper] == nil && w.relations[sso] == nil && w.demands().minTLS == "" {
+		require.Empty(w, w.proxy().filters, "a filter outlived its reason")
 	}
-	if relation := w.relations[web]; relation != nil && !nameless {
-		url := relation.AppData(w.gateway)["ingress"]
-		require.Equal(w, v.https(), strings.Contains(url, "https://"), url)
-		require.Equal(w, v.plain() && !v.https(), strings.Contains(url, "http://"), url)
-	}
-
-	require.LessOrEqual(w, w.keys(), 2*w.liveProviders(), "keys are left behind")
-	alive := 0
-	for _, ref := range w.cluster.Refs() {
-		if ref.Kind == "CertificateRequest" {
-			alive++
-		}
-	}
-	require.LessOrEqual(w, alive, map[bool]int{true: 2}[w.relations[bridge] != nil], "CertificateRequests are left behind")
+	require.LessOrEqual(w, w.keys(), 2*w.requests(), "keys are left behind")
+	require.LessOrEqual(w, len(w.cluster.refs("CertificateRequest")), 2*w.requests(bridge), "CertificateRequests are left behind")
 }
 
 // keys counts the gateway's Juju secrets that hold a private key.
 func (w *world) keys() (count int) {
 	for _, secret := range w.model.Secrets() {
-		if secret.Owner == gatewayApp && strings.Contains(strings.Join(slices.Collect(maps.Values(secret.Revisions[0].Content)), ""), "PRIVATE KEY") {
+		if secret.Owner == gatewayApp && len(secret.Revisions) > 0 && strings.Contains(strings.Join(slices.Collect(maps.Values(secret.Revisions[0].Content)), ""), "PRIVATE KEY") {
 			count++
 		}
 	}
@@ -141,18 +139,18 @@ func (w *world) checkIdle() {
 			}
 		}
 	}
-	require.Empty(w, slices.DeleteFunc(w.cluster.Requests(), func(r kubetest.Request) bool { return !r.IsWrite() }), "a settled hook wrote to Kubernetes")
+	require.Empty(w, w.clusterWrites(), "a settled hook wrote to Kubernetes")
 }
 
 // checkRenewal requires that the chain being served is replaced before any of
 // its certificates expires.
-func (w *world) checkRenewal() {
+func (w *world) checkRenewal(over time.Duration) {
 	w.unprompted = true
-	for range 9 {
+	for range over / (40 * time.Minute) {
 		w.pass(1, 40*time.Minute)
 		w.pass(1, time.Minute)
-		for ref, pair := range w.view().secrets {
-			require.True(w, expiry(w, pair.Certificate).After(w.now()), "%s has expired; %s", ref, w.gateway.Info().Status)
+		for ref, chain := range w.proxy().secrets {
+			require.True(w, expiry(chain).After(w.now()), "%s has expired; %s", ref, lazyStatus{w})
 		}
 	}
 }
@@ -160,20 +158,19 @@ func (w *world) checkRenewal() {
 // dismantle takes everything away, and requires that nothing is left.
 func (w *world) dismantle() {
 	w.log("dismantling")
-	for _, name := range slices.Sorted(maps.Keys(w.relations)) {
+	for _, name := range w.related() {
 		require.NoError(w, w.relations[name].Remove())
-		w.oracle.remove(relationSource(w.relations[name]))
+		w.oracle.removed[relationSource(w.relations[name])] = true
 	}
 	clear(w.relations)
-	w.setOptions(jujutest.Config{"tls-secret-id": nil})
-	w.oracle.remove(userSource)
+	w.hosts = nil
+	w.setOptions(jujutest.Config{"tls-secret-id": nil, "hosts": ""})
+	w.oracle.removed[userSource] = true
 	w.settle()
 	require.Zero(w, w.keys(), "a key outlived its relation")
-	require.Empty(w, w.view().secrets, "a Secret outlived its source")
+	require.Empty(w, w.cluster.refs("Secret"), "a Secret outlived its source")
 
 	w.gateway.Remove()
 	w.settle()
-	for _, ref := range w.cluster.Refs() {
-		require.Equal(w, "Service", ref.Kind, "%s outlived the application", ref)
-	}
+	require.Empty(w, w.cluster.refs(), "objects outlived the application")
 }

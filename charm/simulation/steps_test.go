@@ -2,7 +2,6 @@ package simulation
 
 import (
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
@@ -11,8 +10,6 @@ import (
 
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
-	"github.com/gateway-tls/gateway-tls/lib/kube"
-	"github.com/gateway-tls/gateway-tls/lib/kubetest"
 )
 
 // step is one thing that can happen next.
@@ -37,21 +34,30 @@ func weightedSteps() (all []step) {
 		}},
 		{"outsiders act", 8, func(w *world) { w.outsiders.misbehave(w) }},
 		{"the rogue persists", 2, (*world).persist},
-		{"relate an application", 4, func(w *world) { w.relate(pick(w, web, keeper, notebook, client, truster)) }},
+		{"cert-manager persists", 1, (*world).refuseAgain},
+		{"relate an application", 4, func(w *world) { w.relate(pick(w, web, keeper, api, sso, notebook, clientCA, client, truster)) }},
 		{"remove a relation", 3, (*world).unrelate},
-		{"configure", 5, (*world).configure},
+		{"configure", 7, (*world).configure},
+		{"change the hosts", 3, (*world).rehost},
+		{"mistype an option", 2, (*world).mistype},
+		{"meddle with an object", 6, func(w *world) { w.cluster.meddle() }},
+		{"meddle, and change what is wanted", 5, func(w *world) {
+			w.pass(1, time.Second)
+			w.cluster.meddle()
+			pick(w, w.configure, w.unrelate, w.configure, w.rehost)()
+			w.settle()
+		}},
 		{"move leadership", 3, func(w *world) { w.elect(w.anyCharm()) }},
 		{"scale", 2, (*world).scale},
 		{"replace a pod", 2, (*world).churn},
-		{"break or mend the API", 3, (*world).upsetAPI},
+		{"break or mend the API", 3, func(w *world) { w.cluster.upset() }},
 		{"run an action", 2, (*world).act},
 		{"handle the user's secret", 3, (*world).handleSecret},
 		{"suspend or resume", 1, (*world).suspend},
 		{"change the address", 1, func(w *world) {
-			w.oracle.touch(w.now())
-			w.putService(pick(w, "192.0.2.2", "", "2001:db8::1"), 8443)
+			w.oracle.touched = w.now()
+			w.cluster.setAddress(pick(w, "192.0.2.2", "", "2001:db8::1"))
 		}},
-		{"delete an object", 1, (*world).drift},
 	}
 	for round := 0; round == 0 || len(steps) > 0; round++ {
 		steps = slices.DeleteFunc(steps, func(s step) bool { return s.weight <= round })
@@ -70,7 +76,7 @@ func (w *world) settle() {
 func (w *world) runHooks() {
 	for range pick(w, 1, 3, 8) {
 		if ready := w.controller.Ready(); len(ready) > 0 {
-			_, _ = ready[rapid.IntRange(0, len(ready)-1).Draw(w.T, "unit")].Step(w.ctx) // afterHook judges it
+			_, _ = pick(w, ready...).Step(w.ctx) // afterHook judges it
 		}
 	}
 }
@@ -81,7 +87,7 @@ func (w *world) runFaultyHooks() {
 	if len(ready) == 0 {
 		return
 	}
-	unit := ready[rapid.IntRange(0, len(ready)-1).Draw(w.T, "unit")]
+	unit := pick(w, ready...)
 	if leader := w.anyCharm().Leader(); slices.Contains(ready, leader) {
 		unit = leader
 	}
@@ -92,7 +98,7 @@ func (w *world) runFaultyHooks() {
 		if n != at {
 			return nil
 		}
-		w.seen[kind]++
+		w.note(kind)
 		w.oracle.disturbed = true
 		switch kind {
 		case "killed":
@@ -107,7 +113,7 @@ func (w *world) runFaultyHooks() {
 		return &juju.ToolError{Tool: call.Tool, Code: 1, Message: "connection is shut down"}
 	})
 	if kind == "half committed" {
-		w.seen[kind]++
+		w.note(kind)
 		w.oracle.mayFail, w.oracle.disturbed, fault = true, true, jujutest.FailCommitAfter(at%4)
 	}
 	_, _ = unit.Step(w.ctx, fault) // afterHook judges it
@@ -133,6 +139,16 @@ func (w *world) persist() {
 	}
 }
 
+// refuseAgain has cert-manager turn down request after request.
+func (w *world) refuseAgain() {
+	w.relate(bridge)
+	for range 3 {
+		w.settle()
+		w.outsiders.certManager(w, pick(w, "Denied", "Failed"))
+		w.controller.Advance(pick(w, 40*time.Second, 6*time.Minute))
+	}
+}
+
 // anyCharm is mostly the gateway, and otherwise an issuer.
 func (w *world) anyCharm() *jujutest.Application {
 	if app, ok := w.apps[pick(w, gatewayApp, gatewayApp, ownCA, bridge)]; ok {
@@ -151,16 +167,12 @@ func (w *world) elect(app *jujutest.Application) {
 }
 
 func (w *world) relate(name string) {
-	if w.relations[name] != nil {
+	if w.relations[name] != nil || (name == sso || name == clientCA) && !w.has("min-tls-version") {
 		return
 	}
 	w.app(name)
-	ours := gatewayApp
-	if name == web || name == notebook {
-		ours += ":ingress"
-	}
 	// Juju refuses a pair whose old relation is dying.
-	if relation, err := w.model.Integrate(ours, name); err == nil {
+	if relation, err := w.model.Integrate(gatewayApp+":"+linkOf(name).endpoint, name); err == nil {
 		w.log("related %s as %d", name, relation.ID())
 		w.relations[name] = relation
 	}
@@ -170,7 +182,7 @@ func (w *world) unrelate() {
 	if len(w.relations) == 0 {
 		return
 	}
-	name := pick(w, slices.Sorted(maps.Keys(w.relations))...)
+	name := pick(w, w.related()...)
 	relation := w.relations[name]
 	how := pick(w, "plainly", "plainly", "by force", "unannounced")
 	w.log("removing %s %s", name, how)
@@ -181,11 +193,10 @@ func (w *world) unrelate() {
 		require.NoError(w, relation.ForceRemove())
 	default:
 		require.NoError(w, relation.Strand())
-		w.stranded = append(w.stranded, relation)
 	}
 	delete(w.relations, name)
 	w.suspended = w.suspended && name != farCA
-	w.oracle.remove(relationSource(relation))
+	w.oracle.removed[relationSource(relation)] = true
 }
 
 func (w *world) suspend() {
@@ -193,38 +204,14 @@ func (w *world) suspend() {
 	switch {
 	case relation == nil:
 	case w.suspended:
-		// Refused while two other providers are related.
-		w.suspended = relation.Resume() != nil
-		w.oracle.touch(w.now())
+		require.NoError(w, relation.Resume())
+		w.suspended = false
+		w.oracle.touched = w.now()
 	default:
 		require.NoError(w, relation.Suspend())
 		w.suspended = true
-		w.oracle.remove(relationSource(relation))
+		w.oracle.removed[relationSource(relation)] = true
 	}
-}
-
-func (w *world) configure() {
-	changes := pick(w,
-		jujutest.Config{"csr-domain-name": "b.example a.example"},
-		jujutest.Config{"csr-domain-name": "A.example."},
-		jujutest.Config{"csr-domain-name": ""},
-		jujutest.Config{"redirect-http": false}, jujutest.Config{"redirect-http": true},
-		jujutest.Config{"require-tls": true}, jujutest.Config{"require-tls": false},
-		jujutest.Config{"require-auth": true}, jujutest.Config{"require-auth": false},
-		jujutest.Config{"default-gateway": "renamed"}, jujutest.Config{"default-gateway": "istio-gateway"},
-		jujutest.Config{"gateway-kind": "istio"}, jujutest.Config{"gateway-kind": "gateway-api"}, jujutest.Config{"gateway-kind": "none"},
-		jujutest.Config{"gateway-namespace": "istio-system"}, jujutest.Config{"gateway-selector": "app=other"},
-		jujutest.Config{"https-port": 443}, jujutest.Config{"https-port": 9443},
-		jujutest.Config{"renew-at": 7.0}, jujutest.Config{"renew-at": 0.67},
-	)
-	w.log("%v", changes)
-	w.setOptions(changes)
-}
-
-func (w *world) setOptions(changes jujutest.Config) {
-	require.NoError(w, w.gateway.Configure(changes))
-	maps.Copy(w.options, changes)
-	w.oracle.touch(w.now())
 }
 
 func (w *world) handleSecret() {
@@ -240,7 +227,7 @@ func (w *world) handleSecret() {
 		_ = w.model.RevokeSecret("own", w.gateway) // it may not be granted
 	case "drop":
 		w.setOptions(jujutest.Config{"tls-secret-id": nil})
-		w.oracle.remove(userSource)
+		w.oracle.removed[userSource] = true
 	case "rotate":
 		require.NoError(w, w.model.UpdateSecret("own", w.userPair()))
 	case "spoil":
@@ -260,28 +247,13 @@ func (w *world) scale() {
 
 func (w *world) churn() {
 	if units := w.anyCharm().Units(); len(units) > 0 {
-		unit := units[rapid.IntRange(0, len(units)-1).Draw(w.T, "unit")]
+		unit := pick(w, units...)
 		w.log("%s", unit.Name())
 		if pick(w, true, false) {
 			unit.ReplacePod()
 		} else {
 			unit.RestartAgent()
 		}
-	}
-}
-
-func (w *world) upsetAPI() {
-	fault := pick(w, kubetest.None, kubetest.None, kubetest.Timeout, kubetest.Failing, kubetest.Forbidden, kubetest.LostReply)
-	every, writesOnly, count := pick(w, 1, 2, 5, 11), pick(w, true, false), 0
-	w.log("fault %d every %d, writes only: %t", fault, every, writesOnly)
-	w.apiFault = func(request kubetest.Request) kubetest.Fault {
-		if writesOnly && !request.IsWrite() {
-			return kubetest.None
-		}
-		if count++; count%every != 0 {
-			return kubetest.None
-		}
-		return fault
 	}
 }
 
@@ -295,19 +267,6 @@ func (w *world) act() {
 		return
 	}
 	w.log("%s", name)
-	w.oracle.touch(w.now())
+	w.oracle.touched = w.now()
 	_, _ = app.Leader().Fire(w.ctx, jujutest.Action(name, nil)) // it may rightly refuse
-}
-
-// drift deletes one of the gateway's objects, as a careless administrator would.
-func (w *world) drift() {
-	refs := slices.DeleteFunc(w.cluster.Refs(), func(ref kube.Ref) bool { return ref.Kind == "Service" })
-	if len(refs) == 0 {
-		return
-	}
-	ref := refs[rapid.IntRange(0, len(refs)-1).Draw(w.T, "object")]
-	w.log("%s", ref)
-	w.cluster.Delete(ref)
-	w.oracle.drifted = true
-	delete(w.oracle.refused, ref.Name) // the verdict may never have been read
 }

@@ -2,13 +2,12 @@ package simulation
 
 import (
 	"context"
-	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/stretchr/testify/require"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
 	"pgregory.net/rapid"
 
 	"github.com/gateway-tls/gateway-tls/charm/gateway"
@@ -17,28 +16,27 @@ import (
 	"github.com/gateway-tls/gateway-tls/internal/testing/providertest"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
-	"github.com/gateway-tls/gateway-tls/lib/kube"
-	"github.com/gateway-tls/gateway-tls/lib/kubetest"
 )
 
 const (
 	namespace  = "front"
 	gatewayApp = "gateway-tls"
-	istioGroup = "networking.istio.io"
-	apiGroup   = "gateway.networking.k8s.io"
 )
 
 // The applications that the gateway can be related to.
 const (
-	ownCA    = "own-ca"   // tls-issuer with its own CA
-	bridge   = "bridge"   // tls-issuer over cert-manager
-	farCA    = "far-ca"   // tls-issuer in another model
-	rogue    = "rogue"    // a provider that answers anything
-	web      = "web"      // ingress in Traefik's form
-	notebook = "notebook" // ingress in Kubeflow's form
-	keeper   = "keeper"   // ingress-auth
-	client   = "client"   // gateway-info
-	truster  = "truster"  // send-ca-cert
+	ownCA    = "own-ca"    // tls-issuer with its own CA
+	bridge   = "bridge"    // tls-issuer over cert-manager
+	farCA    = "far-ca"    // tls-issuer in another model
+	rogue    = "rogue"     // a provider that answers anything
+	web      = "web"       // ingress in Traefik's form, with the prefix stripped
+	api      = "api"       // the same, with the prefix kept
+	notebook = "notebook"  // ingress in Kubeflow's form
+	keeper   = "keeper"    // ingress-auth
+	sso      = "sso"       // forward-auth
+	clientCA = "client-ca" // client-ca-cert
+	client   = "client"    // gateway-info
+	truster  = "truster"   // send-ca-cert
 )
 
 func providers() []string { return []string{ownCA, bridge, farCA, rogue} }
@@ -50,75 +48,108 @@ type world struct {
 	seen       tally
 	controller *jujutest.Controller
 	model      *jujutest.Model
-	cluster    *kubetest.Server
+	cluster    *cluster
 	gateway    *jujutest.Application
 	apps       map[string]*jujutest.Application
 	// relations holds those that the operator has made and not removed.
 	relations map[string]*jujutest.Relation
 	suspended bool
-	stranded  []*jujutest.Relation
-	// options is the gateway's configuration.
-	options jujutest.Config
-	secret  string // URI of the user's secret
+	// options is the gateway's configuration as it is meant, and typos what has
+	// been typed in its place.
+	options, typos jujutest.Config
+	hosts          []host
+	// secret and tenantSecret are the URIs of the user's own certificates.
+	secret, tenantSecret string
 
-	apiFault  func(kubetest.Request) kubetest.Fault
 	outsiders outsiders
 	// unprompted stops the rogue from replacing what has expired unasked.
 	unprompted bool
 	oracle     oracle
 }
 
-func newWorld(t *rapid.T, seen tally) *world {
+func newWorld(t *rapid.T, release string, seen tally) *world {
 	w := &world{
-		T: t, ctx: t.Context(), seen: seen, cluster: kubetest.New(kinds()...), oracle: newOracle(),
-		apps: map[string]*jujutest.Application{}, relations: map[string]*jujutest.Relation{},
+		T: t, ctx: t.Context(), seen: seen, oracle: newOracle(),
+		apps: map[string]*jujutest.Application{}, relations: map[string]*jujutest.Relation{}, typos: jujutest.Config{},
 	}
-	w.cluster.AfterWrite = w.afterWrite
-	w.cluster.Intercept = w.intercept
 	var err error
 	w.controller, err = jujutest.NewController(jujutest.Options{
 		Seed:        rapid.Uint64().Draw(t, "seed"),
-		JujuVersion: pick(w, "3.4.3", "3.6.14"),
+		JujuVersion: release,
 		Start:       time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC),
 		OnHook:      w.afterHook,
 	})
 	require.NoError(t, err)
-	config := jujutest.ModelConfig{
+	w.log("Juju %s", release)
+	w.model, err = w.controller.AddModel(namespace, jujutest.ModelConfig{
 		UpdateStatusInterval: time.Hour,
 		ListBroken:           pick(w, false, true),
 		LoseExpiry:           pick(w, false, false, true),
 		LeaderGap:            pick(w, 0, time.Minute),
-	}
-	w.model, err = w.controller.AddModel(namespace, config)
+	})
 	require.NoError(t, err)
-	w.outsiders = newOutsiders(w)
-	w.putService("192.0.2.1", 8443)
-
-	// ECDSA, because an RSA key takes as long as fifty hooks.
-	w.options = jujutest.Config{
-		"key-type":        "ecdsa-p256",
-		"gateway-kind":    pick(w, "istio", "istio", "gateway-api", "none"),
-		"csr-domain-name": pick(w, "a.example", "a.example", ""),
-	}
-	w.gateway = w.deploy(w.model, gatewayApp, "../..", gateway.New(w.cluster.Cluster), pick(w, 1, 2, 3), w.options)
-	w.secret, err = w.model.AddSecret("own", w.userPair())
-	require.NoError(t, err)
-	password, err := w.model.AddSecret("password", jujutest.SecretContent{"password": "changeit"})
-	require.NoError(t, err)
-	require.NoError(t, w.model.GrantSecret("password", w.gateway))
-	w.setOptions(jujutest.Config{"keystore-password-secret-id": password, "keystore-formats": pick(w, "", "", "jks")})
+	w.cluster, w.outsiders = newCluster(w), newOutsiders(w)
 	return w
+}
+
+// begin deploys the gateway, mostly with a provider and an application, so that
+// there is something to lose.
+func (w *world) begin() {
+	w.deployGateway(pick(w, 1, 2, 3), jujutest.Config{
+		"gateway-kind":     pick(w, "istio", "gateway-api", "istio", "gateway-api", "none"),
+		"csr-domain-name":  pick(w, "a.example", "a.example", ""),
+		"keystore-formats": pick(w, "", "", "", "jks"),
+	})
+	for _, name := range []string{web, pick(w, providers()...), pick(w, api, notebook, clientCA, sso, keeper)} {
+		if pick(w, true, true, false) {
+			w.relate(name)
+		}
+	}
+	w.outsiders.ask(w, true)
+	if pick(w, false, true) {
+		w.rehost()
+	}
+}
+
+func (w *world) deployGateway(units int, options jujutest.Config) {
+	w.gateway = w.deploy(w.model, gatewayApp, "../..", gateway.New(w.cluster.Cluster), units, nil)
+	w.options = jujutest.Config{}
+	for _, option := range w.gateway.Info().Options {
+		w.options[option.Name] = option.Default
+	}
+	var err error
+	w.secret, err = w.model.AddSecret("own", w.userPair())
+	require.NoError(w, err)
+	w.tenantSecret, err = w.model.AddSecret("tenants", w.ownPair(hostSource, tenants))
+	require.NoError(w, err)
+	require.NoError(w, w.model.GrantSecret("tenants", w.gateway))
+	password, err := w.model.AddSecret("password", jujutest.SecretContent{"password": "changeit"})
+	require.NoError(w, err)
+	require.NoError(w, w.model.GrantSecret("password", w.gateway))
+	// An RSA key takes as long as a hundred hooks, and the deadline is in real time.
+	maps.Copy(options, jujutest.Config{"key-type": "ecdsa-p256", "api-timeout": "10m", "keystore-password-secret-id": password})
+	w.setOptions(options)
 }
 
 func (w *world) close() { require.NoError(w, w.controller.Close()) }
 
 func (w *world) now() time.Time { return w.controller.Now() }
 
+func (w *world) note(situation string) { w.seen.count[situation]++ }
+
+// log formats nothing unless the history has failed.
 func (w *world) log(format string, args ...any) {
-	w.Logf("%s %s", w.now().Format("02 15:04:05"), fmt.Sprintf(format, args...))
+	w.Logf("%s "+format, append([]any{clock(w.now())}, args...)...)
 }
 
-func pick[T any](w *world, choices ...T) T { return rapid.SampledFrom(choices).Draw(w.T, "choice") }
+type clock time.Time
+
+func (c clock) String() string { return time.Time(c).Format("02 15:04:05") }
+
+// pick is not biased to the first choices, as rapid is, and still shrinks to them.
+func pick[T any](w *world, choices ...T) T {
+	return choices[rapid.Uint32().Draw(w.T, "")%uint32(len(choices))]
+}
 
 func (w *world) deploy(model *jujutest.Model, name, dir string, code juju.Charm, units int, config jujutest.Config) *jujutest.Application {
 	charm, err := jujutest.NewCharm(os.DirFS(dir), code)
@@ -134,7 +165,7 @@ func (w *world) app(name string) *jujutest.Application {
 		return app
 	}
 	signer := func(model *jujutest.Model, units int, config jujutest.Config) *jujutest.Application {
-		config["certificate-validity"] = "6h"
+		config["certificate-validity"], config["api-timeout"] = "6h", "10m"
 		return w.deploy(model, name, "../issuer", issuer.New(w.cluster.Cluster), units, config)
 	}
 	var app *jujutest.Application
@@ -153,58 +184,42 @@ func (w *world) app(name string) *jujutest.Application {
 	case rogue:
 		app = providertest.Deploy(w, w.model, name)
 	default:
-		face := map[string]string{web: "ingress", notebook: "ingress", keeper: "ingress-auth", client: "istio-gateway-info", truster: "certificate_transfer"}
-		app = providertest.Play(w, w.model, name, "requires: {link: "+face[name]+"}")
+		app = providertest.Play(w, w.model, name, linkOf(name).declared)
 	}
 	w.apps[name] = app
 	return app
 }
 
-func kinds() []kube.Kind {
-	kind := func(group, version, name, resource string) kube.Kind {
-		return kube.Kind{Group: group, Versions: []string{version}, Name: name, Resource: resource}
+// A link is a played application's endpoint, and the gateway's that it goes to.
+type link struct{ declared, endpoint string }
+
+func linkOf(app string) link {
+	switch app {
+	case web, api, notebook:
+		return link{"requires: {link: ingress}", "ingress"}
+	case keeper:
+		return link{"requires: {link: ingress-auth}", "ingress-auth"}
+	case sso:
+		return link{"provides: {link: forward_auth}", "forward-auth"}
+	case clientCA:
+		return link{"provides: {link: certificate_transfer}", "client-ca-cert"}
+	case client:
+		return link{"requires: {link: istio-gateway-info}", "gateway-info"}
+	case truster:
+		return link{"requires: {link: certificate_transfer}", "send-ca-cert"}
 	}
-	return []kube.Kind{
-		kind(istioGroup, "v1beta1", "Gateway", "gateways"),
-		kind(istioGroup, "v1beta1", "VirtualService", "virtualservices"),
-		kind(istioGroup, "v1alpha3", "EnvoyFilter", "envoyfilters"),
-		kind(apiGroup, "v1", "Gateway", "gateways"),
-		kind(apiGroup, "v1", "HTTPRoute", "httproutes"),
-		kind("cert-manager.io", "v1", "CertificateRequest", "certificaterequests"),
-	}
+	return link{endpoint: "certificates"}
 }
 
-func serviceRef(namespace string) kube.Ref {
-	return kube.Ref{Kind: "Service", Namespace: namespace, Name: "istio-ingressgateway-workload"}
-}
+func (w *world) related() []string { return slices.Sorted(maps.Keys(w.relations)) }
 
-// putService gives the gateway pods of both namespaces their Service.
-func (w *world) putService(address string, httpsTarget int32) {
-	service := corev1.Service{Spec: corev1.ServiceSpec{Type: corev1.ServiceTypeLoadBalancer, Ports: []corev1.ServicePort{
-		{Port: 80, TargetPort: intstr.FromInt32(8080)}, {Port: 443, TargetPort: intstr.FromInt32(httpsTarget)},
-	}}}
-	if address != "" {
-		service.Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{IP: address}}
-	}
-	w.cluster.Put(serviceRef(namespace), service)
-	w.cluster.Put(serviceRef("istio-system"), service)
-}
-
-// userPair makes content for the user's secret that fits every name in use.
+// userPair makes content for tls-secret-id that fits every name in use.
 func (w *world) userPair() jujutest.SecretContent {
-	pair := w.outsiders.ca.Issue(w, pkitest.From(w.now(), 1000*24*time.Hour), "a.example", "b.example")
-	w.oracle.noteKey(pair.Chain.Leaf().RawSubjectPublicKeyInfo, userSource)
-	return jujutest.SecretContent{"tls-crt": pair.Chain.PEM(), "tls-key": pkitest.KeyPEM(w, pair.Key)}
+	return w.ownPair(userSource, "a.example", "b.example")
 }
 
-func (w *world) intercept(request kubetest.Request) kubetest.Fault {
-	if request.Kind == "Secret" && request.Name == "" {
-		require.NotEmpty(w, request.Selector, "all Secrets were listed")
-	}
-	if w.apiFault == nil {
-		return kubetest.None
-	}
-	fault := w.apiFault(request)
-	w.oracle.disturbed = w.oracle.disturbed || fault != kubetest.None
-	return fault
+func (w *world) ownPair(from source, names ...string) jujutest.SecretContent {
+	pair := w.outsiders.ca.Issue(w, pkitest.From(w.now(), 1000*24*time.Hour), names...)
+	w.oracle.sources[string(pair.Chain.Leaf().RawSubjectPublicKeyInfo)] = from
+	return jujutest.SecretContent{"tls-crt": pair.Chain.PEM(), "tls-key": pkitest.KeyPEM(w, pair.Key)}
 }
