@@ -2,7 +2,7 @@ version: "2"
 
 run:
   tests: true
-  build-tags: [release]
+  build-tags: [istio, release]
   timeout: 15m
 
 linters:

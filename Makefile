@@ -18,7 +18,7 @@ SAY     := @printf '==> %s\n'
 HOOKS     ?= 100000
 TESTFLAGS ?=
 
-.PHONY: help demo playground test test-release soak bench lint pack publish integration clean
+.PHONY: help demo playground test test-istio test-release soak bench lint pack publish integration clean
 .PHONY: build demo-parts playground-parts charms charmpack
 
 help: ## List the targets
@@ -34,11 +34,17 @@ playground: ## Open a shell in which juju, kubectl and curl reach the demo's ser
 	@$(MAKE) --no-print-directory playground-parts </dev/null >&2
 	@exec "$(BIN)/playground"
 
-test: build ## Run every test but those of the next target
+test: build ## Run every test but those of the next two targets
 	$(SAY) 'Testing the library, the charms and the commands'
 	@PATH="$(BIN):$$PATH" go test $(TESTFLAGS) ./...
 	$(SAY) 'Testing the packed charms on a real API server'
 	@go -C tests test -count=1 -p=3 -parallel=8 -timeout=20m $(TESTFLAGS) ./...
+
+test-istio: ## Test the charms against a real istiod
+	@scripts/tools kubernetes istiod
+	$(build-certmanager)
+	$(SAY) 'Testing the charms against istiod'
+	@go -C tests test -tags istio -count=1 -parallel=4 -timeout=20m $(TESTFLAGS) ./istio
 
 test-release: demo-parts ## Check that what users wrote for the last release, and what it stored, still work
 	@scripts/tools apidiff
@@ -56,7 +62,7 @@ lint: ## Run go vet and golangci-lint in every module, and check scripts and wor
 	@scripts/tools golangci-lint shellcheck actionlint
 	@set -e; for module in $(MODULES); do \
 		printf '==> Linting %s\n' "$$module"; \
-		(cd "$$module" && go vet -tags release ./... && "$(BIN)/golangci-lint" run --allow-serial-runners ./...); \
+		(cd "$$module" && go vet -tags istio,release ./... && "$(BIN)/golangci-lint" run --allow-serial-runners ./...); \
 	done
 	$(SAY) 'Linting the scripts and workflows'
 	@test ! -x "$(BIN)/shellcheck" || "$(BIN)/shellcheck" .ci/run $$(grep -l '^#!' scripts/*)
