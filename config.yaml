@@ -92,7 +92,35 @@ options:
   require-auth:
     type: boolean
     default: false
-    description: Keep the gateway closed unless ingress-auth is related and enforced.
+    description: >-
+      Keep the gateway closed unless ingress-auth or forward-auth is related and
+      enforced, and forward-auth protects at least one application.
+  require-client-cert:
+    type: boolean
+    default: false
+    description: >-
+      Serve HTTPS only to clients with a certificate under a root from
+      client-ca-cert. Implies require-tls. Any gateway but Istio is closed instead.
+  min-tls-version:
+    type: string
+    default: ""
+    description: >-
+      Oldest version of TLS to accept: 1.2 or 1.3. Empty means the gateway's own
+      default. A gateway that cannot enforce it is closed: Istio can do both, and
+      Traefik 1.2.
+  hsts-max-age:
+    type: int
+    default: 0
+    description: >-
+      Seconds for the Strict-Transport-Security header on HTTPS answers of
+      related applications. 0 sends none. For that long, browsers refuse the
+      plain HTTP that follows the removal of a certificate.
+  gateway-annotations:
+    type: string
+    default: ""
+    description: >-
+      Annotations for the Service that a Gateway API controller makes, such as a
+      load balancer's: key=value pairs separated by commas or lines, or YAML.
   key-type:
     type: string
     default: rsa-2048

@@ -26,6 +26,15 @@ requires:
     interface: tls-certificates
     limit: 64
     optional: true
+  forward-auth:
+    interface: forward_auth
+    optional: true
+  client-ca-cert:
+    interface: certificate_transfer
+    optional: true
+  receive-ca-cert:
+    interface: certificate_transfer
+    optional: true
 
 provides:
   ingress:

@@ -52,7 +52,7 @@ func TestTheGatewayIsWithdrawnUntilTheFilterIsInPlace(t *testing.T) {
 	keeper.remove()
 	assert.Equal(t, []string{istioGatewayRef.String(), secretRef.String()}, w.names())
 	w.configure(settings{"require-auth": true})
-	assert.Equal(t, "blocked: gateway closed: require-auth is set; integrate ingress-auth with an authentication service", w.status())
+	assert.Equal(t, "blocked: gateway closed: require-auth is set; integrate ingress-auth or forward-auth with an authentication service", w.status())
 	assert.False(t, w.exists(istioGatewayRef))
 }
 
@@ -108,9 +108,9 @@ func TestEveryPortIsFilteredAtEveryMoment(t *testing.T) {
 func TestWhereTheFilterCannotWorkTheGatewayIsClosed(t *testing.T) {
 	t.Parallel()
 	for want, obstruct := range map[string]func(*world, link){
-		"ingress-auth from keeper":           func(_ *world, l link) { l.send(juju.Databag{"data": "{service: 'a b', port: 1}"}) },
-		"there are 2 ingress-auth relations": func(w *world, _ link) { w.requirer("second", "ingress-auth").send(authRequest()) },
-		"the filter cannot be placed":        func(w *world, _ link) { w.cluster.Delete(serviceRef) },
+		"ingress-auth from keeper":    func(_ *world, l link) { l.send(juju.Databag{"data": "{service: 'a b', port: 1}"}) },
+		"there are 2 relations":       func(w *world, _ link) { w.requirer("second", "ingress-auth").send(authRequest()) },
+		"the filter cannot be placed": func(w *world, _ link) { w.cluster.Delete(serviceRef) },
 		"does not serve the CRD envoyfilters": func(w *world, _ link) {
 			w.cluster.Delete(filterRef)
 			w.cluster.Serve(kube.Kind{Group: istioGroup, Resource: envoyFilterKind.Resource})
@@ -133,13 +133,13 @@ func TestWhereTheFilterCannotWorkTheGatewayIsClosed(t *testing.T) {
 	}
 }
 
-func TestGatewayAPIAdmitsNoRouteUnderAuth(t *testing.T) {
+func TestAnUnknownClassAdmitsNoRouteUnderAuth(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, 1, settings{"gateway-kind": "gateway-api"})
+	w := newWorld(t, 1, settings{"gateway-kind": "gateway-api", "gateway-class": "nginx"})
 	w.secure()
 	web := w.route("web")
 	w.requirer("keeper", "ingress-auth").send(authRequest())
-	assert.Contains(t, w.status(), "blocked: gateway closed: gateway-kind=gateway-api cannot enforce authentication")
+	assert.Contains(t, w.status(), "blocked: gateway closed: gateway-class=nginx, which is not installed, cannot enforce authentication")
 	assert.Equal(t, []string{apiGatewayRef.String(), secretRef.String()}, w.names())
 	assert.Equal(t, 2, strings.Count(w.spec(apiGatewayRef), "DoesNotExist"))
 	assert.Empty(t, web.received()["ingress"])

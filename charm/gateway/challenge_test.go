@@ -66,8 +66,9 @@ func TestChallengesAreNotAuthenticatedNorServedByAClosedGateway(t *testing.T) {
 	assert.Empty(t, lego.url())
 
 	w.requirer("keeper", "ingress-auth").send(authRequest())
-	const name = `"name":"kubeflow.gateway-tls.acme-challenge"`
-	assert.Contains(t, w.spec(lego.routeRef(virtualServiceKind, namespace, "gateway-tls-lego")), name)
+	route := lego.routeRef(virtualServiceKind, namespace, "gateway-tls-lego")
+	name := `"name":"kubeflow.` + route.Name + `.0"`
+	assert.Contains(t, w.spec(route), name)
 	assert.Regexp(t, name+`.*ExtAuthzPerRoute","disabled":true`, w.spec(filterRef))
 	lego.remove()
 	assert.NotContains(t, w.spec(filterRef), "disabled")

@@ -23,7 +23,6 @@ import (
 // The charm's endpoints, besides [certs.Endpoint] and [model.ChallengeEndpoint].
 const (
 	ingressEndpoint = "ingress"
-	authEndpoint    = "ingress-auth"
 	infoEndpoint    = "gateway-info"
 	caEndpoint      = "send-ca-cert"
 	peersEndpoint   = "peers"

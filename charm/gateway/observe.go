@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/certs"
@@ -54,11 +55,11 @@ func (r *run) readRequests(ctx context.Context) (model.Requests, error) {
 	for _, request := range slices.Concat(requests.Routes, requests.Challenges) {
 		listed(request.Relation, request.State, request.Err)
 	}
-	requests.Auth, err = ingressauth.Provider{Endpoint: authEndpoint}.Requests(ctx, r.hook)
+	requests.Auth, err = ingressauth.Provider{Endpoint: model.IngressAuthEndpoint}.Requests(ctx, r.hook)
 	for _, request := range requests.Auth {
 		listed(request.Relation, request.State, request.Err)
 	}
-	return requests, err
+	return requests, errors.Join(err, r.readForwardAuth(ctx, &requests))
 }
 
 // observe reads the charm's objects. With an error the view still has the
@@ -77,11 +78,12 @@ func (r *run) observe(ctx context.Context, given config.Given, requests model.Re
 	v.Config = given.Fallback(inv.Applied()) // until the given one has been tried
 
 	// A relation that is not listed may be one that this unit has yet to see.
-	for _, item := range inv.Items().In(inventory.Route, inventory.Challenge, inventory.Filter) {
+	for _, item := range inv.Items().In(inventory.Route, inventory.Challenge, inventory.RoutePolicy, inventory.Filter) {
 		if _, listed := requests.Undecided[item.Origin()]; !listed {
 			requests.Undecided[item.Origin()], err = item.Origin().MayExist(ctx, r.hook)
 			r.note(err)
 		}
 	}
+	r.readRoots(ctx, &v)
 	return v, nil
 }

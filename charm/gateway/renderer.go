@@ -36,7 +36,7 @@ func newRenderer(ctx context.Context, v view) (renderer, error) {
 		return gatewayapi.Observe(ctx, v.client, v.inventory, v.Facts)
 	case config.None:
 		front, err := service.Read(ctx, v.client, l.PodNamespace, l.Service)
-		return secretsOnly{Addresses: front.Addresses, AddressFrom: front.String(), CannotAuthenticate: model.CannotAuthenticate(l.Kind)}, err
+		return secretsOnly{Addresses: front.Addresses, AddressFrom: front.String(), Can: model.Abilities{Of: "gateway-kind=none"}}, err
 	}
 	return secretsOnly{}, nil
 }

@@ -17,6 +17,9 @@ output "provides" {
 output "requires" {
   description = "Endpoints that the charm requires."
   value = {
-    certificates = "certificates"
+    certificates    = "certificates"
+    client_ca_cert  = "client-ca-cert"
+    forward_auth    = "forward-auth"
+    receive_ca_cert = "receive-ca-cert"
   }
 }

@@ -23,7 +23,7 @@ type Traefik struct {
 
 // StartTraefik starts a Traefik for the GatewayClass "traefik". The cluster
 // needs the GatewayAPI CRDs. Gateways get the loopback address in their status.
-func (c *Cluster) StartTraefik(ctx context.Context, namespace string) (*Traefik, error) {
+func (c *Cluster) StartTraefik(ctx context.Context, namespace string, flags ...string) (*Traefik, error) {
 	ports, err := rig.FreePorts(3)
 	if err != nil {
 		return nil, err
@@ -31,7 +31,7 @@ func (c *Cluster) StartTraefik(ctx context.Context, namespace string) (*Traefik,
 	if err := c.Apply(ctx, gatewayClass); err != nil {
 		return nil, err
 	}
-	process, err := c.serve("traefik", traefikFlags(ports[0], ports[1], ports[2], namespace)...)
+	process, err := c.serve("traefik", append(traefikFlags(ports[0], ports[1], ports[2], namespace), flags...)...)
 	if err != nil {
 		return nil, err
 	}

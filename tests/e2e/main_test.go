@@ -31,6 +31,9 @@ func TestMain(m *testing.M) {
 		log.Fatal(err)
 	}
 	defer shared.Stop()
+	if err := shared.DefineTraefik(context.Background()); err != nil {
+		log.Panic(err)
+	}
 	m.Run()
 }
 

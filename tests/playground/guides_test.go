@@ -30,6 +30,7 @@ var runnable = []string{
 	"first-site",
 	"mesh-ca",
 	"several-sites",
+	"single-sign-on",
 }
 
 func TestGuides(t *testing.T) {

@@ -29,6 +29,7 @@ const (
 
 // layoutOptions are the options that shape the Kubernetes objects.
 type layoutOptions struct {
+	policyOptions
 	Kind         string `json:"gateway-kind"`
 	Name         string `json:"default-gateway"`
 	Service      string `json:"gateway-service-name"`
@@ -60,6 +61,7 @@ type Layout struct {
 	Redirect    bool  `json:"redirect"`
 	RequireTLS  bool  `json:"requireTLS"`
 	RequireAuth bool  `json:"requireAuth"`
+	Policy
 }
 
 const (
@@ -75,7 +77,8 @@ func (o layoutOptions) parse(problems *option.Problems) Layout {
 		Name:      option.Parse(problems, "default-gateway", parseName("istio-gateway", validation.IsDNS1123Label), o.Name),
 		HTTPPort:  option.Parse(problems, "http-port", parsePort, o.HTTPPort),
 		HTTPSPort: option.Parse(problems, "https-port", parsePort, o.HTTPSPort),
-		Redirect:  o.Redirect, RequireTLS: o.RequireTLS, RequireAuth: o.RequireAuth,
+		Redirect:  o.Redirect, RequireTLS: o.RequireTLS || o.RequireClientCert, RequireAuth: o.RequireAuth,
+		Policy: o.policyOptions.parse(problems),
 	}
 	if l.Kind == GatewayAPI {
 		l.Class = option.Parse(problems, "gateway-class", parseName("istio", validation.IsDNS1123Subdomain), o.Class)
@@ -101,6 +104,8 @@ func (l Layout) In(namespace string) Layout {
 func (l Layout) tightened(given Layout) Layout {
 	l.RequireTLS = l.RequireTLS || given.RequireTLS
 	l.RequireAuth = l.RequireAuth || given.RequireAuth
+	l.RequireClientCert = l.RequireClientCert || given.RequireClientCert
+	l.MinTLS = max(l.MinTLS, given.MinTLS)
 	return l
 }
 

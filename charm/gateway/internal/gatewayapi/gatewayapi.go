@@ -22,11 +22,6 @@ import (
 
 const httpPort, httpsPort = 80, 443
 
-const (
-	istioController   gatewayv1.GatewayController = "istio.io/gateway-controller"
-	traefikController gatewayv1.GatewayController = "traefik.io/gateway-controller"
-)
-
 // Renderer holds what one hook has read of a Gateway API gateway.
 type Renderer struct {
 	layout    config.Layout
@@ -36,6 +31,10 @@ type Renderer struct {
 	classless  bool
 	// hasInfrastructure is whether the Gateway's CRD has spec.infrastructure.
 	hasInfrastructure bool
+	// traefikMinTLS is the minimum that Traefik is known to have.
+	traefikMinTLS config.TLSVersion
+	// backends holds the Services of those that do not speak plain HTTP.
+	backends map[kube.Ref]service.Service
 	// solvers are the namespaces in which cert-manager waits for a challenge.
 	solvers []string
 	// plainTextRoutes are other owners' routes that would outrank the redirect.
@@ -48,8 +47,11 @@ func Observe(ctx context.Context, client *kube.Client, inv *inventory.Inventory,
 	l.HTTPPort, l.HTTPSPort = cmp.Or(l.HTTPPort, httpPort), cmp.Or(l.HTTPSPort, httpsPort)
 	r := &Renderer{layout: l, inventory: inv}
 	err := r.readClass(ctx, client)
-	if err == nil && r.controller == istioController {
-		err = r.findInfrastructure(ctx, client)
+	if err == nil {
+		err = r.observePolicy(ctx, client, f)
+	}
+	if err == nil {
+		err = r.readBackends(ctx, client, f)
 	}
 	if err == nil && (l.RequireTLS || l.Redirect) {
 		err = r.findOthersRoutes(ctx, client, f)
@@ -99,8 +101,9 @@ func (r *Renderer) Platform() model.Platform {
 	l := r.layout
 	p := model.Platform{
 		HTTP: model.Port{Number: l.HTTPPort, Public: l.HTTPPort}, HTTPS: model.Port{Number: l.HTTPSPort, Public: l.HTTPSPort},
-		AddressFrom: r.ref().String(), CannotAuthenticate: model.CannotAuthenticate(l.Kind),
+		AddressFrom: r.ref().String(),
 	}
+	p.Can, p.CannotAuthenticate = r.abilities()
 	for _, address := range r.live().Status.Addresses {
 		if address.Type == nil || *address.Type == gatewayv1.IPAddressType || *address.Type == gatewayv1.HostnameAddressType {
 			p.Addresses = service.AddAddress(p.Addresses, address.Value)
@@ -112,6 +115,7 @@ func (r *Renderer) Platform() model.Platform {
 // Conditions gives the reasons to think that clients are not served as planned.
 func (r *Renderer) Conditions(g model.Gateway, now time.Time) (conditions []model.Condition) {
 	conditions = r.plainTextConditions(g)
+	conditions = append(conditions, r.backendConditions(g)...)
 	if r.classless { // its Gateway gets no status at all
 		conditions = append(conditions, model.NotProgrammed.Active(
 			"GatewayClass %s not found: nothing serves the Gateway until you install its controller or correct gateway-class", r.layout.Class))

@@ -15,7 +15,7 @@ import (
 func (r *Renderer) Render(g model.Gateway) inventory.Manifest {
 	m := inventory.Manifest{Objects: []kube.Object{r.gateway(g)}}
 	if g.Closed {
-		m.Withdraw = r.inventory.Items().In(inventory.Gateway).Where(func(gateway inventory.Item) bool { return gateway.Ref() != r.ref() })
+		r.addPolicy(&m, g)
 		return m
 	}
 	for _, site := range g.AllSites() {
@@ -28,9 +28,10 @@ func (r *Renderer) Render(g model.Gateway) inventory.Manifest {
 	}
 	for _, route := range g.Routes {
 		if g.Site(route.Host).Routed() {
-			m.Objects = append(m.Objects, r.applicationRoute(g, route))
+			m.Objects = append(m.Objects, r.applicationRoutes(g, route)...)
 		}
 	}
+	r.addPolicy(&m, g)
 	return m
 }
 
@@ -39,19 +40,13 @@ var ourListener = regexp.MustCompile(`^(http|https|https-.+-[0-9a-f]{8})$`)
 
 func (r *Renderer) gateway(g model.Gateway) kube.Object {
 	l := g.Layout
-	spec := gatewayv1.GatewaySpec{GatewayClassName: gatewayv1.ObjectName(l.Class), Listeners: r.listeners(g)}
-	if r.controller == istioController && r.hasInfrastructure {
-		// Without any annotation here Istio copies the Gateway's own to its pods,
-		// which every change of an option would then roll.
-		spec.Infrastructure = &gatewayv1.GatewayInfrastructure{
-			Annotations: map[gatewayv1.AnnotationKey]gatewayv1.AnnotationValue{"gateway-tls.github.io/managed": "true"},
-		}
-	}
+	spec := gatewayv1.GatewaySpec{GatewayClassName: gatewayv1.ObjectName(l.Class), Listeners: r.listeners(g), Infrastructure: r.infrastructure(g)}
 	// Others may add listeners, but not to a closed gateway.
 	claims := func(name string) bool {
 		return g.Closed || ourListener.MatchString(name)
 	}
-	return inventory.Record(g, gatewayKind.New(l.Namespace, l.Name, inventory.WithSpec(spec)).Exclusive("spec.listeners", claims))
+	gateway := gatewayKind.New(l.Namespace, l.Name, inventory.WithSpec(spec))
+	return inventory.Record(g, gateway.Exclusive("spec.listeners", claims).Exclusive("spec.infrastructure.annotations", r.wasAnnotated))
 }
 
 // listeners returns one for HTTP, which all sites share, and one for each certificate.
@@ -69,6 +64,7 @@ func (r *Renderer) listeners(g model.Gateway) (all []gatewayv1.Listener) {
 		}
 		https := listener(httpsListenerOf(site), g.Layout.HTTPSPort, gatewayv1.HTTPSProtocolType, secure)
 		https.TLS = terminateWith(site.Secret)
+		https.TLS.Options = tlsOptions(g)
 		if site.Host != "" {
 			https.Hostname = new(gatewayv1.Hostname(site.Host))
 		}

@@ -28,37 +28,51 @@ func (r *Renderer) redirectRoute(g model.Gateway, site model.Site) kube.Object {
 
 func challengeRoute(g model.Gateway, route model.Route) kube.Object {
 	sections := []gatewayv1.SectionName{httpListener}
-	return inventory.ForRoute(route, httpRoute(g.Layout, route.Namespace, g.Name(route, route.Namespace), route.Host, sections, ruleFor(route)))
+	return inventory.ForRoute(route, httpRoute(g.Layout, route.Namespace, g.Name(route, route.Namespace), route.Host, sections, ruleFor(route, route.Service)))
 }
 
-// applicationRoute is in the backend's namespace, where it needs no ReferenceGrant.
-func (r *Renderer) applicationRoute(g model.Gateway, route model.Route) kube.Object {
-	site, rule := g.Site(route.Host), ruleFor(route)
-	rules := []gatewayv1.HTTPRouteRule{rule}
-	if !route.Repeated {
-		rules = r.wholeHost(g, site, rule)
+// applicationRoutes are in the backend's namespace, where they need no
+// ReferenceGrant. There is one, unless the two ports need different rules.
+func (r *Renderer) applicationRoutes(g model.Gateway, route model.Route) (objects []kube.Object) {
+	site, rule := g.Site(route.Host), ruleFor(route, r.serviceOf(g, route))
+	rule.Filters = append(r.authFilters(g, route), rule.Filters...)
+	add := func(suffix string, rule gatewayv1.HTTPRouteRule, sections ...gatewayv1.SectionName) {
+		rules := []gatewayv1.HTTPRouteRule{rule}
+		if !route.Repeated {
+			rules = r.wholeHost(g, site, rule)
+		}
+		name := g.Name(route, route.Namespace) + suffix
+		objects = append(objects, inventory.ForRoute(route, httpRoute(g.Layout, route.Namespace, name, route.Host, sections, rules...)))
 	}
-	var sections []gatewayv1.SectionName
+	var plain, secure []gatewayv1.SectionName
 	if site.HTTP == model.HTTPRoutes {
-		sections = append(sections, httpListener)
+		plain = append(plain, httpListener)
 	}
 	if site.OnDefault {
-		sections = append(sections, httpsListener)
+		secure = append(secure, httpsListener)
 	}
 	if site.Secret != "" {
-		sections = append(sections, httpsListenerOf(site))
+		secure = append(secure, httpsListenerOf(site))
 	}
-	return inventory.ForRoute(route, httpRoute(g.Layout, route.Namespace, g.Name(route, route.Namespace), route.Host, sections, rules...))
+	if g.HSTS() == "" || len(secure) == 0 {
+		add("", rule, slices.Concat(plain, secure)...)
+		return objects
+	}
+	if len(plain) > 0 {
+		add("-http", rule, plain...)
+	}
+	add("", withHSTS(g, rule), secure...)
+	return objects
 }
 
-func ruleFor(route model.Route) gatewayv1.HTTPRouteRule {
+func ruleFor(route model.Route, service string) gatewayv1.HTTPRouteRule {
 	rule := gatewayv1.HTTPRouteRule{
 		Matches: matchPrefix(route.Prefix),
 		BackendRefs: []gatewayv1.HTTPBackendRef{{BackendRef: gatewayv1.BackendRef{
 			Weight: new(int32(1)),
 			BackendObjectReference: gatewayv1.BackendObjectReference{
 				Group: new(gatewayv1.Group("")), Kind: new(gatewayv1.Kind("Service")),
-				Name: gatewayv1.ObjectName(route.Service), Port: new(int32(route.Port)),
+				Name: gatewayv1.ObjectName(service), Port: new(int32(route.Port)),
 			},
 		}}},
 	}

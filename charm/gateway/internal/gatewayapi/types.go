@@ -9,7 +9,9 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/config"
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/envoy"
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/inventory"
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/service"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
 )
 
@@ -35,6 +37,10 @@ func Kinds() []inventory.Kind {
 	return []inventory.Kind{
 		{Kind: gatewayKind, For: config.GatewayAPI, Describe: describeGateway, Disable: disableGateway},
 		{Kind: httpRouteKind, For: config.GatewayAPI, Scope: inventory.Anywhere, Describe: describeRoute, Disable: disableRoute},
+		{Kind: backendTLSPolicyKind, Optional: true, Describe: inventory.DescribeRoutePolicy},
+		{Kind: service.Kind, Optional: true, Describe: inventory.DescribeRoutePolicy},
+		{Kind: configMapKind, Optional: true, Describe: describeRoots},
+		{Kind: middlewareKind, Optional: true, Describe: inventory.DescribeRoutePolicy},
 	}
 }
 
@@ -45,9 +51,7 @@ func describeGateway(gateway kube.Object) inventory.Traits {
 		traits.InEffect = traits.InEffect || from != gatewayv1.NamespacesFromSelector || !reflect.DeepEqual(*listener.AllowedRoutes.Namespaces, noNamespaces())
 		traits.PlainText = traits.PlainText || listener.Name == httpListener && from == gatewayv1.NamespacesFromAll
 		if listener.TLS != nil {
-			for _, ref := range listener.TLS.CertificateRefs {
-				traits.Secrets = append(traits.Secrets, string(ref.Name))
-			}
+			describeTLS(listener, &traits)
 		}
 	}
 	return traits
@@ -111,6 +115,9 @@ func mayUseHTTP(parent gatewayv1.ParentReference) bool {
 func describeRoute(route kube.Object) inventory.Traits {
 	spec := inventory.SpecOf[routeSpec](route)
 	traits := inventory.Traits{Role: inventory.Redirect, InEffect: len(spec.ParentRefs) > 0}
+	for i := range spec.Rules {
+		traits.Rules = append(traits.Rules, envoy.RuleName(route.Namespace, route.Name, i))
+	}
 	if !spec.hasBackends() {
 		return traits
 	}

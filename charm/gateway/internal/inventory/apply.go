@@ -17,7 +17,7 @@ import (
 // Manifest is what a renderer makes of a model. The certificates' Secrets are
 // added here.
 type Manifest struct {
-	// Withdraw holds the Gateways to delete before anything else, because they
+	// Withdraw holds the Gateways and routes to delete before anything else, because they
 	// would let requests through unchecked.
 	Withdraw Items
 	// Objects are those that should exist. Any other is deleted.
@@ -25,6 +25,9 @@ type Manifest struct {
 	// Finally holds later forms of some objects, to write once no Gateway is left
 	// that needs the earlier one.
 	Finally []kube.Object
+	// Closed, if set, is a Gateway in a form that admits no route. It is written
+	// instead of deleting one that falls short of a security demand.
+	Closed *kube.Object
 }
 
 // Outcome says how applying a manifest went.
@@ -56,6 +59,12 @@ func (inv *Inventory) wanted(g model.Gateway, m Manifest) (wanted Items) {
 	for _, object := range m.Objects {
 		wanted = append(wanted, inv.describe(object))
 	}
+	for i, item := range wanted {
+		recordExemption(g, item)
+		if item.Role == Gateway {
+			wanted[i].Object = inv.noteKinds(item.Object, wanted)
+		}
+	}
 	slices.SortStableFunc(wanted, func(a, b Item) int { return cmp.Compare(a.Role, b.Role) })
 	return wanted
 }
@@ -77,22 +86,23 @@ func (inv *Inventory) Check(ctx context.Context, g model.Gateway, m Manifest) er
 // relations stay as they are.
 func (inv *Inventory) Apply(ctx context.Context, g model.Gateway, m Manifest, undecided map[model.Origin]bool, now time.Time) Outcome {
 	a := &applier{
-		Inventory: inv, gateway: g, wanted: inv.wanted(g, m), ready: map[kube.Ref]bool{},
+		Inventory: inv, gateway: g, wanted: inv.wanted(g, m), ready: map[kube.Ref]bool{}, mutated: map[kube.Ref]bool{},
 		outcome: Outcome{Routed: map[RouteID]bool{}, Refused: map[model.Origin]error{}},
 	}
-	for _, gateway := range m.Withdraw {
-		a.remove(ctx, gateway, true)
+	for _, item := range m.Withdraw {
+		a.remove(ctx, item, true)
 	}
 	for _, item := range a.wanted {
 		if a.mayWrite(item) {
 			a.write(ctx, item)
 		}
 	}
+	a.closeLax(ctx, m)
 	unsafe := func(item Item) bool {
 		_, withdrawn := m.Withdraw.Find(item.Ref())
 		return a.unsafe(item) || withdrawn && item.InEffect && !a.ready[item.Ref()]
 	}
-	for _, item := range a.items.In(Gateway, Redirect, Challenge, Route, Filter, Support, Certificate) {
+	for _, item := range a.items.In(Gateway, Redirect, Challenge, Route, RoutePolicy, Filter, Support, Certificate) {
 		_, wanted := a.wanted.Find(item.Ref())
 		if urgent := unsafe(item); urgent || !wanted && !undecided[item.Origin()] && a.mayDelete(item) {
 			a.remove(ctx, item, urgent)
@@ -103,6 +113,7 @@ func (inv *Inventory) Apply(ctx context.Context, g model.Gateway, m Manifest, un
 			a.write(ctx, a.describe(object))
 		}
 	}
+	a.forgetKinds(ctx)
 	a.verify(unsafe, now)
 	return a.outcome
 }
@@ -113,7 +124,9 @@ type applier struct {
 	gateway model.Gateway
 	wanted  Items
 	// ready marks the wanted objects that the cluster is known to hold.
-	ready   map[kube.Ref]bool
+	ready map[kube.Ref]bool
+	// mutated marks those that it changed as they were written.
+	mutated map[kube.Ref]bool
 	outcome Outcome
 }
 
@@ -124,7 +137,9 @@ func (a *applier) mayWrite(item Item) bool {
 		return false
 	case item.Role == Gateway && item.InEffect:
 		return a.allReady(a.wanted.In(Filter))
-	case item.Role == Gateway, item.Role == Route:
+	case item.Role == Route && !a.allReady(a.wanted.In(RoutePolicy).Where(item.sameOrigin)):
+		return false
+	case item.Role == Gateway, item.Role == RoutePolicy, item.Role == Route:
 		return a.allReady(a.gatewaysOf(item.Host()).Where(inEffect))
 	case item.Role == Redirect, item.Role == Challenge:
 		return a.allReady(a.gatewaysOf(item.Host()))
@@ -141,8 +156,10 @@ func (a *applier) mayDelete(item Item) bool {
 	case Gateway, Redirect:
 		return a.allReady(a.gatewaysOf(item.Host())) // it serves until its successor does
 	case Route, Challenge:
-		moving := slices.ContainsFunc(a.wanted, func(route Item) bool { return route.Origin() == item.Origin() })
+		moving := slices.ContainsFunc(a.wanted, item.sameOrigin)
 		return !moving || a.allReady(a.gatewaysOf(item.Host()))
+	case RoutePolicy:
+		return a.allReady(a.items.In(Route).Where(item.sameOrigin))
 	case Filter:
 		return a.gatewaysSettled()
 	}
@@ -152,7 +169,7 @@ func (a *applier) mayDelete(item Item) bool {
 // unsafe reports whether an object goes against a security demand, so that it
 // must go even though nothing takes its place.
 func (a *applier) unsafe(item Item) bool {
-	return a.gateway.Layout.RequireTLS && item.PlainText || a.gateway.Closed && item.Role == Gateway && item.InEffect
+	return a.gateway.Layout.RequireTLS && item.PlainText || a.gateway.Closed && item.Role == Gateway && item.InEffect || a.lax(item)
 }
 
 // gatewaysOf returns the wanted Gateways that a host's objects may attach to.
@@ -183,6 +200,7 @@ func (a *applier) write(ctx context.Context, item Item) {
 	a.refresh(item.Ref())
 	isRoute := item.Role == Route || item.Role == Challenge
 	mutated := err == nil && !a.client.Holds(item.Object)
+	a.mutated[item.Ref()] = mutated
 	// A filter that is not as it was written may check nothing.
 	a.ready[item.Ref()] = err == nil && (!mutated || item.Role != Filter)
 	switch {

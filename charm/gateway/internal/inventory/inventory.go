@@ -13,7 +13,6 @@ import (
 
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/config"
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/model"
-	"github.com/gateway-tls/gateway-tls/lib/ingressauth"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
 )
@@ -27,6 +26,8 @@ type Inventory struct {
 	others map[kindID][]kube.Object
 	// unserved holds the kinds whose CRD is missing.
 	unserved map[kindID]bool
+	// listed holds the optional kinds that have been read.
+	listed map[kindID]bool
 }
 
 type kindID struct{ group, name string }
@@ -39,10 +40,10 @@ func idOf(kind kube.Kind) kindID { return kindID{kind.Group, kind.Name} }
 func Read(ctx context.Context, client *kube.Client, kinds []Kind, l config.Layout) (*Inventory, error) {
 	inv := &Inventory{
 		client: client, kinds: append(slices.Clone(kinds), secrets),
-		others: map[kindID][]kube.Object{}, unserved: map[kindID]bool{},
+		others: map[kindID][]kube.Object{}, unserved: map[kindID]bool{}, listed: map[kindID]bool{},
 	}
 	for _, kind := range kinds {
-		if kind.For != l.Kind {
+		if kind.Optional || kind.For != l.Kind {
 			continue
 		}
 		if err := inv.readKind(ctx, kind, inv.listNeeded); err != nil {
@@ -56,12 +57,15 @@ func Read(ctx context.Context, client *kube.Client, kinds []Kind, l config.Layou
 		read = inv.list
 	}
 	for _, kind := range kinds {
-		if kind.For == l.Kind {
+		if kind.Optional || kind.For == l.Kind {
 			continue
 		}
 		if err := inv.readKind(ctx, kind, read); err != nil {
 			return nil, err
 		}
+	}
+	if err := inv.readOptional(ctx, l); err != nil {
+		return nil, err
 	}
 	return inv, inv.readSecrets(ctx, l)
 }
@@ -198,7 +202,7 @@ func (inv *Inventory) Others(ctx context.Context, kind kube.Kind) ([]kube.Object
 
 // Live says what the objects do now.
 func (inv *Inventory) Live() model.Live {
-	live := model.Live{Auth: map[model.Origin]ingressauth.Service{}}
+	var live model.Live
 	for _, item := range inv.items {
 		switch origin := item.Origin(); {
 		case item.Role == Gateway && item.Host() == "":
@@ -211,10 +215,9 @@ func (inv *Inventory) Live() model.Live {
 			live.Routes = append(live.Routes, model.LiveRoute{
 				Origin: origin, Namespace: item.Namespace, Host: item.Host(), Prefix: item.Prefix, Challenge: item.Role == Challenge,
 			})
-		case item.Role == Filter && origin != "":
-			live.Auth[origin] = item.Auth
 		}
 	}
+	inv.readPolicy(&live)
 	return live
 }
 

@@ -22,6 +22,8 @@ const (
 	// Support is any other object that a Gateway or a route refers to.
 	Support
 	Gateway
+	// RoutePolicy says how a relation's routes are served. They wait for it, and it outlives them.
+	RoutePolicy
 	// Redirect is a route that sends HTTP to HTTPS.
 	Redirect
 	// Challenge is a route for ACME's challenges.
@@ -36,6 +38,9 @@ type Kind struct {
 	// For is the kind of gateway that has such objects.
 	For   config.Kind
 	Scope Scope
+	// Optional is for a kind that most gateways do without. It is listed, in all
+	// namespaces, only while a Gateway notes that it is in use.
+	Optional bool
 	// Describe says what an object does.
 	Describe func(kube.Object) Traits
 	// Disable returns a form of an object that has no effect, to be written if it
@@ -69,6 +74,14 @@ type Traits struct {
 	Prefix string
 	// Auth is the service that a filter asks.
 	Auth ingressauth.Service
+	// Rules holds Istio's names for a route's rules, or for those that a filter passes over.
+	Rules []string
+	// AnyClient is whether a Gateway serves HTTPS to clients without a certificate.
+	AnyClient bool
+	// MinTLS is the oldest version that the object admits, if it has a say.
+	MinTLS config.TLSVersion
+	// Roots holds the CA certificates in a Secret or a ConfigMap.
+	Roots string
 }
 
 // Item is one of the charm's objects.
@@ -94,6 +107,8 @@ const (
 
 // Origin returns what the object is there for.
 func (i Item) Origin() model.Origin { return model.Origin(i.Annotations[sourceAnnotation]) }
+
+func (i Item) sameOrigin(other Item) bool { return i.Origin() == other.Origin() }
 
 // Host returns the host that the object is for, or "" if it is for no one host.
 func (i Item) Host() string { return i.Annotations[hostAnnotation] }

@@ -20,7 +20,8 @@ var secretKind = kube.Kind{Versions: []string{"v1"}, Name: "Secret", Resource: "
 var secrets = Kind{Kind: secretKind, Describe: describeSecret, Disable: blankSecret}
 
 func describeSecret(secret kube.Object) Traits {
-	traits := Traits{Role: Support, InEffect: len(filesIn(secret)[corev1.TLSPrivateKeyKey]) > 0}
+	files := filesIn(secret)
+	traits := Traits{Role: Support, InEffect: len(files[corev1.TLSPrivateKeyKey]) > 0, Roots: string(files[RootsKey])}
 	if strings.HasSuffix(secret.Name, config.SecretSuffix) || secret.Annotations[hostAnnotation] != "" {
 		traits.Role = Certificate
 	}
@@ -43,7 +44,7 @@ func blankSecret(secret kube.Object) kube.Object {
 }
 
 func certificateSecret(l config.Layout, c model.Certificate) kube.Object {
-	optional := []string{"ca.crt", keystore.KeystoreJKS, keystore.TruststoreJKS, keystore.KeystorePKCS12, keystore.TruststorePKCS12}
+	optional := []string{RootsKey, keystore.KeystoreJKS, keystore.TruststoreJKS, keystore.KeystorePKCS12, keystore.TruststorePKCS12}
 	secret := ForHost(c.Host, tlsSecret(l.PodNamespace, l.SecretName(c.Host), c.Files))
 	return From(c.Source, secret.Exclusive("data", func(name string) bool { return slices.Contains(optional, name) }))
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/config"
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/envoy"
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/inventory"
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/model"
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/service"
@@ -55,10 +56,10 @@ func (r *Renderer) Platform() model.Platform {
 	p := model.Platform{
 		HTTP:      model.Port{Number: l.HTTPPort, Public: r.publicPort(l.HTTPPort), Taken: r.taken(httpServer(l, model.Site{}))},
 		HTTPS:     model.Port{Number: l.HTTPSPort, Public: r.publicPort(l.HTTPSPort), Taken: r.taken(httpsServer(l, model.Site{}))},
-		Addresses: r.service.Addresses, AddressFrom: r.service.String(),
+		Addresses: r.service.Addresses, AddressFrom: r.service.String(), Can: abilities(),
 	}
 	switch {
-	case !r.inventory.Serves(envoyFilterKind):
+	case !r.inventory.Serves(envoy.Kind):
 		p.CannotAuthenticate = new(model.Closed.Blocked("gateway closed: the cluster does not serve the CRD envoyfilters.%s; install Istio", group))
 	case !r.service.Found:
 		// A filter in the wrong namespace or on the wrong port does nothing.

@@ -2,8 +2,6 @@ package istio
 
 import (
 	"cmp"
-	"fmt"
-	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -32,43 +30,11 @@ func (r *Renderer) Render(g model.Gateway) inventory.Manifest {
 			m.Objects = append(m.Objects, applicationRoute(g, route))
 		}
 	}
-	switch {
-	case g.Closed:
+	if g.Closed {
 		m.Withdraw = r.inventory.Items().In(inventory.Gateway)
-	case g.Auth != nil:
-		r.addFilter(&m, g)
 	}
+	r.addPolicy(&m, g)
 	return m
-}
-
-// addFilter lets a Gateway stand only if the filter covers it now, and will
-// throughout the change.
-func (r *Renderer) addFilter(m *inventory.Manifest, g model.Gateway) {
-	l, items := g.Layout, r.inventory.Items()
-	filter := func(sockets []int32) kube.Object {
-		return inventory.From(g.Auth.Origin, authFilter(g, sockets))
-	}
-	// Both, even while one only redirects. Istio merges other Gateways' routes
-	// onto that port, and updates listeners before routes when TLS comes on.
-	sockets := r.sockets(l.HTTPPort, l.HTTPSPort)
-	final := filter(sockets)
-	inPlace, _ := items.Find(final.Ref())
-	_, selector, covered := parseAuthFilter(inPlace.Object)
-	uncovered := func(socket int32) bool {
-		return !slices.Contains(covered, socket) && !slices.Contains(covered, service.AnyPort)
-	}
-	for _, gateway := range items.In(inventory.Gateway) {
-		spec := specOf(gateway.Object)
-		uses := r.sockets(spec.ports()...)
-		switch {
-		case !gateway.InEffect:
-		case gateway.Kind.Group == group && maps.Equal(spec.Selector, l.Selector) && maps.Equal(selector, l.Selector) && !slices.ContainsFunc(uses, uncovered):
-			sockets = append(sockets, uses...)
-		default:
-			m.Withdraw = append(m.Withdraw, gateway)
-		}
-	}
-	m.Objects, m.Finally = append(m.Objects, filter(sockets)), append(m.Finally, final)
 }
 
 // gateways returns a Gateway for each site's routes, and one more for what HTTP
@@ -110,7 +76,7 @@ func httpServer(l config.Layout, site model.Site) server {
 }
 
 func httpsServer(l config.Layout, site model.Site) server {
-	return server{Port: port{"https", l.HTTPSPort, "HTTPS"}, Hosts: hostsOf(site.Host), TLS: &serverTLS{Mode: "SIMPLE", CredentialName: site.Secret}}
+	return server{Port: port{"https", l.HTTPSPort, "HTTPS"}, Hosts: hostsOf(site.Host), TLS: terminateWith(l, site.Secret)}
 }
 
 func hostsOf(host string) []string { return []string{cmp.Or(host, "*")} }
@@ -120,42 +86,37 @@ func hostsOf(host string) []string { return []string{cmp.Or(host, "*")} }
 func redirectRoute(g model.Gateway, site model.Site) kube.Object {
 	gateway := g.Layout.Name + config.RedirectSuffix
 	rule := httpRoute{Redirect: &redirect{Scheme: "https", Port: g.Platform.HTTPS.Public, RedirectCode: http.StatusFound}}
-	return inventory.ForHost(site.Host, virtualService(g.Layout, gateway+model.HostSuffix(site.Host), site.Host, []string{gateway}, rule))
+	return inventory.ForHost(site.Host, virtualService(g, "", gateway+model.HostSuffix(site.Host), site.Host, []string{gateway}, rule))
 }
 
 // challengeRoute comes before the redirect, since Istio puts a rule for every path last.
 func challengeRoute(g model.Gateway, route model.Route) kube.Object {
 	l := g.Layout
-	rule := httpRoute{Name: challengeRuleName(g), Match: []match{{stringMatch{Prefix: route.Prefix}}}, Route: backendsOf(route)}
-	return inventory.ForRoute(route, virtualService(l, g.Name(route, l.Namespace), route.Host, []string{l.Name + config.RedirectSuffix}, rule))
-}
-
-// challengeRuleName is what the filter knows the challenges' routes by.
-func challengeRuleName(g model.Gateway) string {
-	return g.Layout.Namespace + "." + g.App + "." + model.ChallengeEndpoint
+	rule := httpRoute{Match: []match{{URI: stringMatch{Prefix: route.Prefix}}}, Route: backendsOf(route)}
+	return inventory.ForRoute(route, virtualService(g, route.Origin(), g.Name(route, l.Namespace), route.Host, []string{l.Name + config.RedirectSuffix}, rule))
 }
 
 func backendsOf(route model.Route) []backend {
 	var to backend
-	to.Destination.Host = serviceHost(route.Service, route.Namespace)
+	to.Destination.Host = service.Host(route.Service, route.Namespace)
 	to.Destination.Port.Number = route.Port
 	return []backend{to}
 }
 
 func applicationRoute(g model.Gateway, route model.Route) kube.Object {
-	rule := httpRoute{Match: []match{{stringMatch{Prefix: route.Prefix}}}, Rewrite: &rewrite{route.Rewrite}, Route: backendsOf(route)}
+	rule := httpRoute{Match: []match{{URI: stringMatch{Prefix: route.Prefix}}}, Rewrite: &rewrite{route.Rewrite}, Route: backendsOf(route)}
 	if route.Host != "" && !route.Repeated {
 		rule.Rewrite = nil
 	} else if route.Form.IsTraefik() {
 		// Istio's prefixes are plain text: /model-app would also take
 		// /model-app2, and stripping it would leave //path.
-		rule.Match = []match{{stringMatch{Exact: route.Prefix}}, {stringMatch{Prefix: route.Prefix + "/"}}}
+		rule.Match = []match{{URI: stringMatch{Exact: route.Prefix}}, {URI: stringMatch{Prefix: route.Prefix + "/"}}}
 		if route.Rewrite == route.Prefix {
 			rule.Rewrite = nil
 		}
 	} else if strings.HasSuffix(route.Rewrite, "/") && !strings.HasSuffix(route.Prefix, "/") {
 		// Istio replaces just the text that matched, so the slash must be part of it.
-		rule.Match = slices.Insert(rule.Match, 0, match{stringMatch{Prefix: route.Prefix + "/"}})
+		rule.Match = slices.Insert(rule.Match, 0, match{URI: stringMatch{Prefix: route.Prefix + "/"}})
 	}
 	l, site := g.Layout, g.Site(route.Host)
 	var parents []string
@@ -165,17 +126,14 @@ func applicationRoute(g model.Gateway, route model.Route) kube.Object {
 	if site.Host != "" && len(serversOf(l, site)) > 0 {
 		parents = append(parents, l.Name+model.HostSuffix(site.Host))
 	}
-	return inventory.ForRoute(route, virtualService(l, g.Name(route, l.Namespace), route.Host, parents, rule))
+	return inventory.ForRoute(route, virtualService(g, route.Origin(), g.Name(route, l.Namespace), route.Host, parents, rule))
 }
 
-func virtualService(l config.Layout, name, host string, gateways []string, rule httpRoute) kube.Object {
-	spec := virtualServiceSpec{Hosts: hostsOf(host), HTTP: []httpRoute{rule}}
+func virtualService(g model.Gateway, origin model.Origin, name, host string, gateways []string, rule httpRoute) kube.Object {
+	l := g.Layout
+	spec := virtualServiceSpec{Hosts: hostsOf(host), HTTP: withPolicy(g, origin, name, []httpRoute{rule})}
 	for _, gateway := range gateways {
 		spec.Gateways = append(spec.Gateways, l.Namespace+"/"+gateway)
 	}
 	return virtualServiceKind.New(l.Namespace, name, inventory.WithSpec(spec))
-}
-
-func serviceHost(name, namespace string) string {
-	return fmt.Sprintf("%s.%s.svc.cluster.local", name, namespace)
 }

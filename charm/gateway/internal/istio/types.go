@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/config"
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/envoy"
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/inventory"
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/model"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
@@ -13,11 +14,11 @@ import (
 const group = "networking.istio.io"
 
 var (
-	versions           = []string{"v1", "v1beta1", "v1alpha3"}
-	gatewayKind        = kube.Kind{Group: group, Versions: versions, Name: "Gateway", Resource: "gateways"}
-	virtualServiceKind = kube.Kind{Group: group, Versions: versions, Name: "VirtualService", Resource: "virtualservices"}
-	envoyFilterKind    = kube.Kind{Group: group, Versions: []string{"v1alpha3"}, Name: "EnvoyFilter", Resource: "envoyfilters"}
-	podKind            = kube.Kind{Versions: []string{"v1"}, Name: "Pod", Resource: "pods"}
+	versions            = []string{"v1", "v1beta1", "v1alpha3"}
+	gatewayKind         = kube.Kind{Group: group, Versions: versions, Name: "Gateway", Resource: "gateways"}
+	virtualServiceKind  = kube.Kind{Group: group, Versions: versions, Name: "VirtualService", Resource: "virtualservices"}
+	destinationRuleKind = kube.Kind{Group: group, Versions: versions, Name: "DestinationRule", Resource: "destinationrules"}
+	podKind             = kube.Kind{Versions: []string{"v1"}, Name: "Pod", Resource: "pods"}
 )
 
 // Kinds returns the kinds of object that the renderer makes.
@@ -25,7 +26,8 @@ func Kinds() []inventory.Kind {
 	return []inventory.Kind{
 		{Kind: gatewayKind, For: config.Istio, Scope: inventory.Contested, Describe: describeGateway, Disable: disableGateway},
 		{Kind: virtualServiceKind, For: config.Istio, Describe: describeRoute, Disable: disableRoute},
-		{Kind: envoyFilterKind, For: config.Istio, Scope: inventory.Anywhere, Describe: describeFilter},
+		{Kind: envoy.Kind, For: config.Istio, Scope: inventory.Anywhere, Describe: envoy.Describe},
+		{Kind: destinationRuleKind, Optional: true, Describe: inventory.DescribeRoutePolicy},
 	}
 }
 
@@ -48,9 +50,10 @@ type (
 		Protocol string `json:"protocol"`
 	}
 	serverTLS struct {
-		HTTPSRedirect  bool   `json:"httpsRedirect,omitempty"`
-		Mode           string `json:"mode"`
-		CredentialName string `json:"credentialName"`
+		HTTPSRedirect      bool   `json:"httpsRedirect,omitempty"`
+		Mode               string `json:"mode"`
+		CredentialName     string `json:"credentialName"`
+		MinProtocolVersion string `json:"minProtocolVersion,omitempty"`
 	}
 
 	virtualServiceSpec struct {
@@ -64,11 +67,17 @@ type (
 		Redirect *redirect `json:"redirect,omitempty"`
 		Rewrite  *rewrite  `json:"rewrite,omitempty"`
 		Route    []backend `json:"route,omitempty"`
+		Headers  struct {
+			Response struct {
+				Set map[string]string `json:"set"`
+			} `json:"response"`
+		} `json:"headers,omitzero"`
 		// Delegate hands the rule to another VirtualService. The charm only reads it.
 		Delegate *struct{} `json:"delegate,omitempty"`
 	}
 	match struct {
-		URI stringMatch `json:"uri"`
+		URI  stringMatch `json:"uri"`
+		Port int32       `json:"port,omitempty"`
 	}
 	stringMatch struct {
 		Exact  string `json:"exact,omitempty"`
@@ -129,7 +138,7 @@ func describeGateway(gateway kube.Object) inventory.Traits {
 		if server.TLS == nil {
 			traits.PlainText = true
 		} else {
-			traits.Secrets = append(traits.Secrets, server.TLS.CredentialName)
+			server.TLS.describe(&traits)
 		}
 	}
 	return traits
@@ -147,6 +156,9 @@ func describeRoute(route kube.Object) inventory.Traits {
 		if rule.hasBackends() {
 			traits.Role = inventory.Route
 		}
+		if rule.Name != "" {
+			traits.Rules = append(traits.Rules, rule.Name)
+		}
 		for _, match := range rule.Match {
 			traits.Prefix = match.URI.Prefix
 		}
@@ -158,9 +170,4 @@ func disableRoute(route kube.Object) kube.Object {
 	spec := inventory.SpecOf[virtualServiceSpec](route)
 	spec.Gateways = []string{disabledGateway}
 	return virtualServiceKind.New(route.Namespace, route.Name, inventory.WithSpec(spec))
-}
-
-func describeFilter(filter kube.Object) inventory.Traits {
-	service, _, _ := parseAuthFilter(filter)
-	return inventory.Traits{Role: inventory.Filter, Auth: service}
 }

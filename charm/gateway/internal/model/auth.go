@@ -2,43 +2,123 @@ package model
 
 import (
 	"maps"
+	"net/netip"
 	"slices"
+	"strings"
 
-	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/config"
+	"github.com/gateway-tls/gateway-tls/lib/forwardauth"
 	"github.com/gateway-tls/gateway-tls/lib/ingress"
 	"github.com/gateway-tls/gateway-tls/lib/ingressauth"
 )
 
-// Auth is the service that must approve each request.
+// Auth is the service that must approve requests.
 type Auth struct {
 	Origin Origin
-	// Service is in the model's namespace.
+	// Service is what ingress-auth names, in the model's namespace. It is asked
+	// about every request.
 	Service ingressauth.Service
+	// Forward is set instead for forward-auth, which protects some applications.
+	Forward *forwardauth.Authenticator
 }
 
+// Address is a port of a Kubernetes Service.
+type Address struct {
+	Namespace, Service string
+	Port               int
+}
+
+// Address returns the Service that is asked, given the model's namespace. It
+// gives false for a URL that does not certainly name one.
+func (a Auth) Address(namespace string) (Address, bool) {
+	if a.Forward == nil {
+		return Address{namespace, a.Service.Name, a.Service.Port}, a.Service.Name != ""
+	}
+	host := strings.TrimSuffix(a.Forward.URL.Hostname(), ".")
+	_, notIP := netip.ParseAddr(host)
+	switch labels := strings.Split(strings.TrimSuffix(host, ".cluster.local"), "."); {
+	case len(labels) == 1 && notIP != nil:
+		return Address{namespace, host, a.Forward.Port()}, true
+	case len(labels) == 3 && labels[2] == "svc":
+		return Address{labels[1], labels[0], a.Forward.Port()}, true
+	}
+	return Address{}, false
+}
+
+// Known reports whether the service to ask is.
+func (a Auth) Known() bool { return a.Service.Name != "" || a.Forward != nil }
+
 // WantsAuth reports whether any relation asks, or may ask, for authentication.
-func (f Facts) WantsAuth() bool { return len(f.Requests.Auth)+len(f.Live.Auth) > 0 }
+func (f Facts) WantsAuth() bool {
+	return len(f.Requests.Auth)+len(f.Requests.ForwardAuth)+len(f.Live.Auth) > 0
+}
+
+// Checks reports whether the requests of a relation's route need approval.
+// Those of the redirect, which has no origin, do only under ingress-auth.
+func (g Gateway) Checks(origin Origin) bool {
+	if g.Auth == nil || origin.IsChallenge() || origin == "" && g.Auth.Forward != nil {
+		return false
+	}
+	return g.Exempt[origin] == nil
+}
+
+// AppName is what an authenticator calls the application behind a request. In
+// Traefik's form it names itself, since Juju hides its name across models.
+func AppName(route ingress.Route, remoteApp string) string {
+	if route.Form.IsTraefik() {
+		return route.Service
+	}
+	return remoteApp
+}
 
 // planAuth closes the gateway if authentication is asked for and cannot be enforced.
 func (g *Gateway) planAuth(f Facts) {
-	asked, obstacle := askedAuth(f)
-	switch {
-	case len(asked) == 0 && !g.Layout.RequireAuth:
+	asked, unusable := askedAuth(f)
+	if len(asked) == 0 && !g.Layout.RequireAuth {
 		return
-	case g.Platform.CannotAuthenticate != nil:
-		obstacle = g.Platform.CannotAuthenticate
-	case len(asked) == 0:
-		obstacle = new(Closed.Blocked("gateway closed: require-auth is set; integrate ingress-auth with an authentication service"))
-	case len(asked) > 1:
-		obstacle = new(Closed.Blocked("gateway closed: there are %d ingress-auth relations; remove all but one", len(asked)))
 	}
-	if obstacle != nil {
-		g.Closed = true
-		g.report(*obstacle)
+	if obstacle := g.authObstacle(asked, unusable); obstacle != nil {
+		g.close(*obstacle)
 		return
 	}
 	g.Auth = &asked[0]
-	g.report(Authenticated.Active("authenticating through %s", g.Auth.Service.Name))
+	switch forward := g.Auth.Forward; {
+	case forward == nil:
+		g.report(Authenticated.Active("authenticating through %s", g.Auth.Service.Name))
+	case len(forward.Apps) == 0:
+		g.report(Authenticated.Active("%s protects no application yet", g.Auth.Origin))
+	default:
+		g.report(Authenticated.Active("authenticating %.200s through %s", strings.Join(forward.Apps, ", "), forward.URL.Hostname()))
+	}
+}
+
+func (g *Gateway) authObstacle(asked []Auth, unusable *Condition) *Condition {
+	can := g.Platform.Can
+	over := func(endpoint string) bool {
+		return slices.ContainsFunc(asked, func(a Auth) bool { return a.Origin.Endpoint() == endpoint })
+	}
+	switch {
+	case !can.IngressAuth && !can.ForwardAuth:
+		return new(can.cannotEnforce("authentication", "remove ingress-auth and forward-auth and unset require-auth"))
+	case !can.IngressAuth && over(IngressAuthEndpoint):
+		return new(can.cannotEnforce(IngressAuthEndpoint, "replace it with forward-auth"))
+	case g.Platform.CannotAuthenticate != nil:
+		return g.Platform.CannotAuthenticate
+	case len(asked) == 0:
+		return new(Closed.Blocked("gateway closed: require-auth is set; integrate ingress-auth or forward-auth with an authentication service"))
+	case len(asked) > 1:
+		return new(Closed.Blocked("gateway closed: there are %d relations on ingress-auth and forward-auth; remove all but one", len(asked)))
+	case unusable != nil || asked[0].Forward == nil:
+		return unusable
+	}
+	auth := asked[0]
+	if _, isService := auth.Address(g.Layout.Namespace); can.ServicesOnly && (!isService || auth.Forward.URL.Scheme != "http") {
+		return new(Closed.Blocked("gateway closed: Istio cannot ask %s://%s; have %s give an address like http://NAME.MODEL.svc.cluster.local:PORT",
+			auth.Forward.URL.Scheme, auth.Forward.URL.Host, auth.Origin))
+	}
+	if g.Layout.RequireAuth && len(auth.Forward.Apps) == 0 {
+		return new(Closed.Blocked("gateway closed: require-auth is set and %s protects no application; enrol one with the authenticator", auth.Origin))
+	}
+	return nil
 }
 
 // askedAuth returns an entry for each relation, and why one cannot be used.
@@ -48,28 +128,47 @@ func askedAuth(f Facts) (asked []Auth, obstacle *Condition) {
 		if !f.Requests.Undecided[origin] {
 			continue
 		}
-		asked = append(asked, Auth{origin, f.Live.Auth[origin]})
-		if f.Live.Auth[origin].Name == "" {
+		asked = append(asked, f.Live.Auth[origin])
+		if !f.Live.Auth[origin].Known() {
 			obstacle = new(Closed.Waiting("gateway closed until %s can be read", origin))
 		}
 	}
-	for _, request := range f.Requests.Auth {
-		origin := OriginOf(request.Relation)
-		if slices.ContainsFunc(asked, func(a Auth) bool { return a.Origin == origin }) {
-			continue
+	add := func(auth Auth, app string, state ingress.State, why error) {
+		if slices.ContainsFunc(asked, func(a Auth) bool { return a.Origin == auth.Origin }) {
+			return
 		}
-		asked = append(asked, Auth{origin, request.Service})
-		switch request.State {
+		asked = append(asked, auth)
+		switch state {
 		case ingress.Invalid:
-			obstacle = new(Closed.Blocked("gateway closed: ingress-auth from %s: %v", request.Relation.RemoteApp, request.Err))
+			obstacle = new(Closed.Blocked("gateway closed: %s from %s: %v", auth.Origin.Endpoint(), app, why))
 		case ingress.Pending, ingress.Unreadable:
-			obstacle = new(Closed.Waiting("gateway closed until %s names its authentication service on %s", request.Relation.RemoteApp, origin))
+			obstacle = new(Closed.Waiting("gateway closed until %s names its authentication service on %s", app, auth.Origin))
 		}
+	}
+	for _, r := range f.Requests.Auth {
+		add(Auth{Origin: OriginOf(r.Relation), Service: r.Service}, r.Relation.RemoteApp, r.State, r.Err)
+	}
+	for _, r := range f.Requests.ForwardAuth {
+		add(Auth{Origin: OriginOf(r.Relation), Forward: &r.Authenticator}, r.Relation.RemoteApp, r.State, r.Err)
 	}
 	return asked, obstacle
 }
 
-// CannotAuthenticate is the obstacle of a kind of gateway that checks no request.
-func CannotAuthenticate(kind config.Kind) *Condition {
-	return new(Closed.Blocked("gateway closed: gateway-kind=%s cannot enforce authentication; use istio, or remove ingress-auth and unset require-auth", kind))
+// planExemptions finds the routes that forward-auth does not protect. An
+// undecided relation's route is exempt only if it says whose it is.
+func (g *Gateway) planExemptions(f Facts) {
+	if g.Auth == nil || g.Auth.Forward == nil {
+		return
+	}
+	g.Exempt = map[Origin][]string{}
+	for origin, names := range f.Live.Exempt {
+		if f.Requests.Undecided[origin] {
+			g.Exempt[origin] = names
+		}
+	}
+	for _, route := range g.Routes {
+		app := route.Relation.RemoteApp
+		g.Exempt[route.Origin()] = slices.Compact([]string{AppName(route.Route, app), app})
+	}
+	maps.DeleteFunc(g.Exempt, func(_ Origin, names []string) bool { return slices.ContainsFunc(names, g.Auth.Forward.Protects) })
 }

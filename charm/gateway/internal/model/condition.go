@@ -22,10 +22,12 @@ const (
 	NoAddress        Reason = "NoAddress"
 	// Closed means that no request is let through, because a security demand
 	// cannot be met.
-	Closed        Reason = "Closed"
-	Authenticated Reason = "Authenticated"
-	RouteRefused  Reason = "RouteRefused"
-	BackendTLS    Reason = "BackendTLS"
+	Closed          Reason = "Closed"
+	Authenticated   Reason = "Authenticated"
+	ClientsVerified Reason = "ClientsVerified"
+	RootsExpired    Reason = "RootsExpired"
+	RouteRefused    Reason = "RouteRefused"
+	BackendTLS      Reason = "BackendTLS"
 	// PortConflict means that someone else's Gateway claims one of our ports.
 	PortConflict Reason = "PortConflict"
 	// PlainTextRoute means that someone else's route goes against require-tls.

@@ -2,6 +2,7 @@ package model
 
 import (
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/config"
+	"github.com/gateway-tls/gateway-tls/lib/forwardauth"
 	"github.com/gateway-tls/gateway-tls/lib/ingress"
 	"github.com/gateway-tls/gateway-tls/lib/ingressauth"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
@@ -21,8 +22,11 @@ type Facts struct {
 
 // Requests is what related applications ask for.
 type Requests struct {
-	Routes []ingress.Request
-	Auth   []ingressauth.Request
+	Routes      []ingress.Request
+	Auth        []ingressauth.Request
+	ForwardAuth []forwardauth.Offer
+	// ClientRoots and BackendRoots are zero while nothing needs them.
+	ClientRoots, BackendRoots Roots
 	// Challenges are those on [ChallengeEndpoint].
 	Challenges []ingress.Request
 	// Incomplete is whether some application's route could not be read.
@@ -39,7 +43,8 @@ type Platform struct {
 	// object that gives them.
 	Addresses   pki.Names
 	AddressFrom string
-	// CannotAuthenticate is why requests cannot be checked, or nil if they can.
+	Can         Abilities
+	// CannotAuthenticate is set while the cluster lacks something that checking requests needs.
 	CannotAuthenticate *Condition
 }
 
@@ -58,7 +63,11 @@ type Live struct {
 	Secrets []StoredSecret
 	Routes  []LiveRoute
 	// Auth holds the service that each relation's filter asks.
-	Auth map[Origin]ingressauth.Service
+	Auth map[Origin]Auth
+	// Exempt is as in [Gateway].
+	Exempt map[Origin][]string
+	// Roots holds those in use, by endpoint.
+	Roots map[string]Roots
 }
 
 // Certificates returns those that the Secrets hold.

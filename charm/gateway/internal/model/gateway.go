@@ -29,6 +29,10 @@ type Gateway struct {
 	Kept []LiveRoute
 	// Auth is nil unless requests are checked.
 	Auth *Auth
+	// Exempt names the application of each relation that forward-auth does not protect.
+	Exempt map[Origin][]string
+	// ClientRoots is set if clients must show a certificate, and can.
+	ClientRoots, BackendRoots Roots
 	// Closed is whether no request may reach a route.
 	Closed bool
 

@@ -22,7 +22,13 @@ const (
 const ChallengeEndpoint = "acme-challenge"
 
 // IsChallenge reports whether the origin is a relation on [ChallengeEndpoint].
-func (o Origin) IsChallenge() bool { return strings.HasPrefix(string(o), ChallengeEndpoint+":") }
+func (o Origin) IsChallenge() bool { return o.Endpoint() == ChallengeEndpoint }
+
+// Endpoint returns that of a relation.
+func (o Origin) Endpoint() string {
+	endpoint, _, _ := strings.Cut(string(o), ":")
+	return endpoint
+}
 
 // OriginOf returns a relation's origin.
 func OriginOf(relation *juju.Relation) Origin { return Origin(relation.String()) }

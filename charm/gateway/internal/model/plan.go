@@ -12,10 +12,11 @@ func Plan(f Facts) Gateway {
 	g := Gateway{App: f.App, Layout: f.Config.Layout, Sites: f.Config.Sites, Platform: f.Platform}
 	g.Certificates = slices.DeleteFunc(slices.Clone(f.Certificates), func(c Certificate) bool { return c.Files == nil })
 	if g.Layout.Kind == config.Unknown {
-		g.Closed = g.Layout.RequireAuth || len(f.Requests.Auth) > 0
+		g.Closed = g.Layout.RequireAuth || g.Layout.RequireClientCert || len(f.Requests.Auth)+len(f.Requests.ForwardAuth) > 0
 		return g
 	}
 	g.Default = planSite(f, f.Certificates.Of(""))
+	g.planPolicy(f)
 	g.planAuth(f)
 	if g.avoidConflicts(f) {
 		return g
@@ -23,6 +24,8 @@ func Plan(f Facts) Gateway {
 	hosts := f.Hosts()
 	g.planHosts(f, hosts)
 	g.planRoutes(f, hosts)
+	g.planExemptions(f)
+	g.planBackends(f)
 	g.checkURLs()
 	g.Conditions = append(g.describe(f), g.Conditions...)
 	return g

@@ -75,24 +75,17 @@ func (g *Gateway) planRoutes(f Facts, hosts Hosts) {
 		case len(own) > 0:
 			for _, host := range own {
 				route.Host, route.Prefix, route.Rewrite = host.Name, "/", "/"
-				g.addRoute(route)
+				g.Routes = append(g.Routes, route)
 			}
 		case taken:
 			g.report(NoRoute(route.Relation, holder+" already has the prefix "+route.Prefix+"; change one or remove a relation"))
 		default:
 			holders[prefix] = route.Relation.RemoteApp
-			g.addRoute(route)
+			g.Routes = append(g.Routes, route)
 		}
 	}
 	g.repeatRoutes(f)
 	g.planChallenges(f)
-}
-
-func (g *Gateway) addRoute(route Route) {
-	g.Routes = append(g.Routes, route)
-	if route.Scheme == ingress.HTTPS {
-		g.report(BackendTLS.Active("%s speaks HTTPS and needs a DestinationRule or BackendTLSPolicy from you", route.Relation.RemoteApp))
-	}
 }
 
 // repeatRoutes puts the login callback on every host, and every path route on
@@ -119,7 +112,16 @@ func (g Gateway) isLogin(f Facts, route Route) bool {
 			return true
 		}
 	}
-	return g.Auth != nil && g.Auth.Service.Name == route.Service && route.Namespace == g.Layout.Namespace
+	for _, offer := range f.Requests.ForwardAuth {
+		if offer.Relation.RemoteApp == route.Relation.RemoteApp {
+			return true
+		}
+	}
+	if g.Auth == nil {
+		return false
+	}
+	asked, _ := g.Auth.Address(g.Layout.Namespace)
+	return asked.Service == route.Service && asked.Namespace == route.Namespace
 }
 
 // planChallenges routes ACME's challenges, on every site that has a route of its

@@ -26,6 +26,9 @@ type Service struct {
 	Spec      corev1.ServiceSpec
 }
 
+// Host returns a Service's name in the cluster's DNS.
+func Host(name, namespace string) string { return name + "." + namespace + ".svc.cluster.local" }
+
 // Read gets a Service by name.
 func Read(ctx context.Context, client *kube.Client, namespace, name string) (Service, error) {
 	object, err := client.Get(ctx, Kind, namespace, name)

@@ -1,4 +1,4 @@
-# blocked: gateway closed: gateway-kind=gateway-api cannot enforce authentication; use istio, or remove ingress-auth and unset require-auth
+# blocked: gateway closed: gateway-class=traefik, which is not installed, cannot enforce authentication; use Istio, or remove ingress-auth and forward-auth and unset require-auth
 apiVersion: v1
 kind: Secret
 metadata:

@@ -1,0 +1,35 @@
+package cluster
+
+import (
+	"context"
+	"strings"
+)
+
+// DefineTraefik creates the kinds that Traefik's kubernetesCRD provider watches.
+// Traefik's program does not come with its CRDs, so these have no schema: only
+// Traefik itself checks such objects.
+func (c *Cluster) DefineTraefik(ctx context.Context) error {
+	var definitions []Definition
+	for _, kind := range []string{
+		"IngressRoute", "IngressRouteTCP", "IngressRouteUDP", "Middleware", "MiddlewareTCP",
+		"ServersTransport", "ServersTransportTCP", "TLSOption", "TLSStore", "TraefikService",
+	} {
+		plural := strings.ToLower(kind) + "s"
+		d := Definition{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition", Spec: map[string]any{
+			"group": "traefik.io", "scope": "Namespaced", "names": map[string]string{"kind": kind, "plural": plural},
+			"versions": []map[string]any{{
+				"name": "v1alpha1", "served": true, "storage": true,
+				"schema": map[string]any{"openAPIV3Schema": map[string]any{"type": "object", "x-kubernetes-preserve-unknown-fields": true}},
+			}},
+		}}
+		d.Metadata.Name = plural + ".traefik.io"
+		definitions = append(definitions, d)
+	}
+	return c.Define(ctx, definitions...)
+}
+
+// WithMiddlewares is the flag for [Cluster.StartTraefik] that makes Traefik read
+// a namespace's Middlewares. It needs [Cluster.DefineTraefik].
+func WithMiddlewares(namespace string) string {
+	return "--providers.kubernetesCRD.namespaces=" + namespace
+}
