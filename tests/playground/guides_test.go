@@ -20,19 +20,14 @@ import (
 
 const (
 	guidesDir = "../../docs/how-to"
+	// needsController is the sentence that exempts a whole guide.
+	needsController = "This guide needs a real controller"
 	// guidePatience bounds one guide. A guide waits that long only to fail.
 	guidePatience = 8 * time.Minute
 )
 
-// runnable lists the pages of docs/how-to that TestGuides follows.
-var runnable = []string{
-	"back-up-a-ca",
-	"first-site",
-	"mesh-ca",
-	"several-sites",
-	"single-sign-on",
-}
-
+// TestGuides follows every how-to guide but those that say that they need a
+// real controller.
 func TestGuides(t *testing.T) {
 	t.Parallel()
 	for _, program := range []string{"traefik", "curl", "jq"} {
@@ -42,13 +37,21 @@ func TestGuides(t *testing.T) {
 	require.NoError(t, err)
 	t.Cleanup(shared.Stop)
 
+	paths, err := filepath.Glob(filepath.Join(guidesDir, "*.md"))
+	require.NoError(t, err)
+	require.NotEmpty(t, paths)
 	var taken []string
-	for _, name := range runnable {
-		page, err := os.ReadFile(filepath.Join(guidesDir, name+".md"))
+	for _, path := range paths {
+		name := strings.TrimSuffix(filepath.Base(path), ".md")
+		page, err := os.ReadFile(path)
 		require.NoError(t, err)
+		if strings.Contains(string(page), needsController) {
+			continue
+		}
+		require.Empty(t, unrunCommands(string(page)), "%s has blocks that would not be run; mark them sh or text", name)
 		steps := stepsOf(string(page))
 		models := modelsOf(steps)
-		require.NotEmpty(t, models, "%s must begin with juju add-model", name)
+		require.NotEmpty(t, models, "%s must begin with juju add-model, or say %q", name, needsController)
 		require.False(t, slices.ContainsFunc(models, func(m string) bool { return slices.Contains(taken, m) }),
 			"%s adds the models %v, and another guide has one of those names", name, models)
 		taken = append(taken, models...)

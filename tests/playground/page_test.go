@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -46,6 +47,18 @@ func stepsOf(page string) []step {
 	return steps
 }
 
+// unrunCommands returns the opening lines of the blocks that a reader could
+// take for commands, though stepsOf passes them over.
+func unrunCommands(page string) []string {
+	var openings []string
+	for _, block := range fence.FindAllStringSubmatch(page, -1) {
+		if slices.Contains([]string{"", "bash", "shell", "shell-session", "console"}, block[2]) {
+			openings = append(openings, "```"+block[2])
+		}
+	}
+	return openings
+}
+
 // modelsOf returns the models that the steps add.
 func modelsOf(steps []step) []string {
 	var models []string
@@ -86,7 +99,7 @@ func squeeze(text string) string {
 
 func TestAPageIsReadAsStepsAndResults(t *testing.T) {
 	t.Parallel()
-	steps := stepsOf(strings.ReplaceAll(`# Guide
+	page := strings.ReplaceAll(`# Guide
 ~~~sh
 juju add-model shop
 ~~~
@@ -113,9 +126,11 @@ $ not run
 ~~~yaml
 not: run
 ~~~
-`, "~~~", "```"))
+`, "~~~", "```")
+	steps := stepsOf(page)
 	require.Equal(t, []step{{2, "juju add-model shop\n", "Added\n"}, {20, "cat <<END\n  kept\nEND\n", ""}}, steps)
 	assert.Equal(t, []string{"shop"}, modelsOf(steps))
+	assert.Equal(t, []string{"```shell-session"}, unrunCommands(page))
 }
 
 func TestAResultMustShowWholeLinesInOrder(t *testing.T) {
