@@ -208,6 +208,22 @@ func TestAValidationThatNeverEndsDoesNotHoldTheHook(t *testing.T) {
 	assert.Len(t, a.seen(ordered), 1)
 }
 
+func TestASlowControllerLeavesTheCAItsTime(t *testing.T) {
+	t.Parallel()
+	a := newACME(t, 1, acmetest.Options{}, nil)
+	r := a.request("a.test")
+	a.app.write(r)
+	slow := jujutest.OnCall(func(_ int, call juju.Call) error {
+		if call.Tool == "config-get" {
+			a.controller.Advance(time.Minute)
+		}
+		return nil
+	})
+	_, err := a.controller.RunFor(t.Context(), 10*time.Minute, slow)
+	require.NoError(t, err)
+	a.verify(r, "a.test")
+}
+
 func TestAPortThatIsTakenCostsNoValidation(t *testing.T) {
 	t.Parallel()
 	a := newACME(t, 1, acmetest.Options{}, nil)

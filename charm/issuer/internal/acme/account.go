@@ -114,7 +114,7 @@ func (b *Backend) ready(ctx context.Context) error {
 	if err := b.paused(); err != nil {
 		return err
 	}
-	if b.Hook.Now().Sub(b.Now) > hookBudget {
+	if b.spent() > hookBudget {
 		return errOutOfTime
 	}
 	if leads, err := b.Hook.IsLeader(ctx); err != nil || !leads {

@@ -43,6 +43,8 @@ type Backend struct {
 	// routeWait is why the CA cannot reach the responder yet, or zero.
 	routeWait juju.Status
 
+	// started is when the hook turned to the CA, after it had read its relations.
+	started   time.Time
 	key       crypto.Signer
 	client    *client
 	responder *responder
@@ -64,6 +66,7 @@ func New(env backend.Env, options Options, state *State) *Backend {
 
 // Open asks for the challenges' route. It does not contact the CA.
 func (b *Backend) Open(ctx context.Context) (_ backend.Info, err error) {
+	b.started = b.Hook.Now()
 	b.Hook.Report(juju.Active("signing through the ACME server %s", b.options.host()))
 	if b.binding, err = readBinding(ctx, b.Hook, b.options.BindingSecret); err != nil {
 		return backend.Info{}, err
@@ -126,6 +129,9 @@ func (b *Backend) Advance(ctx context.Context, requests []*backend.Request) erro
 	b.explain(jobs, err)
 	return err
 }
+
+// spent is how much of its budget the hook has used.
+func (b *Backend) spent() time.Duration { return b.Hook.Now().Sub(b.started) }
 
 func (b *Backend) close() {
 	if b.responder != nil {

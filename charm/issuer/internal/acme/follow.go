@@ -47,13 +47,13 @@ func (b *Backend) followAll(ctx context.Context, jobs []*job) error {
 			if err != nil {
 				return err
 			}
-			if left == validating || left == signing && later(b.Hook.Now(), j.order.RetryAfter).Sub(b.Now) < signingPatience {
+			if left == validating || left == signing && later(b.Hook.Now(), j.order.RetryAfter).Sub(b.started) < signingPatience {
 				unfinished = append(unfinished, j)
 			}
 		}
 		active = unfinished
 		// What is left of the budget is for placing other names' orders.
-		if len(active) == 0 || b.Hook.Now().Add(pause).Sub(b.Now) > hookBudget-signingPatience {
+		if len(active) == 0 || b.spent()+pause > hookBudget-signingPatience {
 			break
 		}
 		if err := b.Hook.Sleep(ctx, pause); err != nil {
@@ -171,8 +171,8 @@ func (b *Backend) authorize(ctx context.Context, j *job, order acme.Order) (prog
 		if j.accepted[url] {
 			continue
 		}
-		if b.Hook.Now().Sub(b.Now) > hookBudget-signingPatience {
-			break // the rest are for the next hook
+		if b.spent() > hookBudget/3 {
+			break // the CA needs time to try those that it has; the rest are for the next hook
 		}
 		authorization, err := b.client.Authorizations.Get(ctx, url)
 		if err != nil {

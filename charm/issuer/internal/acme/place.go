@@ -129,7 +129,7 @@ func (b *Backend) findUnrecorded(ctx context.Context) error {
 
 func (b *Backend) listOrders(ctx context.Context) (all []string, err error) {
 	page := b.account.OrderList
-	for n := 0; page != "" && n < maxListPages && b.Hook.Now().Sub(b.Now) < hookBudget/2; n++ {
+	for n := 0; page != "" && n < maxListPages && b.spent() < hookBudget/2; n++ {
 		var urls []string
 		if urls, page, err = b.client.orderList(ctx, page); err != nil {
 			return nil, err
