@@ -50,13 +50,17 @@ func (w *world) leafIn(ref kube.Ref) *x509.Certificate {
 // signAll answers every request of the relation, except those for some names.
 func (l link) signAll(except ...string) link {
 	l.w.Helper()
+	return l.send(l.answers(except...))
+}
+
+func (l link) answers(except ...string) juju.Databag {
 	var entries []providertest.Entry
 	for _, request := range l.requests() {
 		if !slices.Contains(except, pki.RequestNames(request).String()) {
 			entries = append(entries, providertest.Answer(request, l.w.ca.Sign(l.w, request, pkitest.From(l.w.controller.Now(), 90*day))))
 		}
 	}
-	return l.send(providertest.Bag(entries...))
+	return providertest.Bag(entries...)
 }
 
 func (l link) requestedNames() (names []string) {
@@ -333,18 +337,23 @@ func TestEachOfSixtyHostsCostsASettledHookOneCall(t *testing.T) {
 	}
 	w := newWorld(t, 1, settings{"gateway-kind": "gateway-api", "hosts": hosts(1)})
 	w.route("shop")
+	w.route("late")
 	provider := w.provider("ca").signAll()
 	few := len(w.fire("update-status").Calls)
 
-	w.configure(settings{"hosts": hosts(config.MaxHosts)})
-	provider.signAll()
+	// Hooks are fired by hand: Juju would deliver one more for each key's old revision.
+	step := func(change error) {
+		require.NoError(t, change)
+		w.fire("config-changed")
+	}
+	step(w.app.Configure(settings{"hosts": hosts(config.MaxHosts)}))
+	step(provider.SetAppData(provider.other, provider.answers()))
 	assert.Contains(t, w.status(), "certificates for 60 hosts, valid until 2030-04-01T00:00:00Z or later")
 	assert.LessOrEqual(t, len(w.fire("update-status").Calls), few+config.MaxHosts-1)
 	assert.Equal(t, "shop", w.visit("https://site59.example/"))
 
-	w.configure(settings{"routing-mode": "subdomain"})
-	w.route("late")
+	step(w.app.Configure(settings{"routing-mode": "subdomain"}))
 	assert.Contains(t, w.status(), "60 hosts have a certificate of their own, which is the limit; add *.shop.example to csr-domain-name")
-	w.configure(settings{"hosts": hosts(config.MaxHosts + 1)})
+	step(w.app.Configure(settings{"hosts": hosts(config.MaxHosts + 1)}))
 	assert.Contains(t, w.status(), "61 hosts are more than the limit of 60")
 }

@@ -148,17 +148,27 @@ type provider struct {
 // provider relates one, and has it sign what it is asked for.
 func (d *door) provider(name string) provider {
 	d.Helper()
+	p := d.relateProvider(name)
+	p.send(p.answers())
+	return p
+}
+
+func (d *door) relateProvider(name string) provider {
+	d.Helper()
 	p := provider{door: d, app: providertest.Deploy(d, d.model, name), ca: pkitest.Root(d, name, pkitest.Validity{})}
 	var err error
 	p.Relation, err = d.model.Integrate("gateway-tls:certificates", name)
 	require.NoError(d, err)
 	d.settle()
-	var entries []providertest.Entry
-	for _, request := range providertest.Requests(d, p.Relation) {
-		entries = append(entries, providertest.Answer(request, p.ca.Sign(d, request, validity())))
-	}
-	p.send(providertest.Bag(entries...))
 	return p
+}
+
+func (p provider) answers() juju.Databag {
+	var entries []providertest.Entry
+	for _, request := range providertest.Requests(p.door, p.Relation) {
+		entries = append(entries, providertest.Answer(request, p.ca.Sign(p.door, request, validity())))
+	}
+	return providertest.Bag(entries...)
 }
 
 func (p provider) send(bag juju.Databag) {

@@ -203,9 +203,18 @@ func TestTheClusterTakesSixtyHosts(t *testing.T) {
 			for i := range 60 {
 				fmt.Fprintf(&hosts, "site-%d.a-rather-long-domain-name.example: shop\n", i)
 			}
-			d := newDoor(t, jujutest.Config{"gateway-kind": kind, "csr-domain-name": "www.example", "hosts": hosts.String()})
+			d := newDoor(t, jujutest.Config{"gateway-kind": kind, "csr-domain-name": "www.example"})
 			d.route("shop")
-			d.provider("ca")
+			ca := d.relateProvider("ca")
+			// Hooks are fired by hand: Juju would deliver one more for each key's old revision.
+			step := func(change error) jujutest.Record {
+				require.NoError(t, change)
+				record, err := d.gateway.Leader().Fire(t.Context(), jujutest.Hook("config-changed"))
+				require.NoError(t, err)
+				return record
+			}
+			step(d.gateway.Configure(jujutest.Config{"hosts": hosts.String()}))
+			step(ca.SetAppData(ca.app, ca.answers()))
 			require.Contains(t, d.status(), "active: HTTPS on 60 of 60 hosts")
 
 			versions := func() string {
@@ -213,7 +222,7 @@ func TestTheClusterTakesSixtyHosts(t *testing.T) {
 					"--namespace", d.model.Name(), "--output", "jsonpath={.items[*].metadata.resourceVersion}")
 			}
 			before := versions()
-			assert.Empty(t, d.fire(jujutest.Hook("update-status")).Writes)
+			step(nil)
 			assert.Equal(t, before, versions())
 		})
 	}

@@ -94,8 +94,9 @@ func (s Syncer) syncRelations(ctx context.Context, wants []want, set Set) ([]tls
 func (s Syncer) addRelations(ctx context.Context, c *Certificate, w want, states []tlscerts.State, syncFailed bool) (failure error) {
 	relations, listErr := s.Hook.Relations(ctx, Endpoint) // the requirer has reported any error
 	unread := w.related && syncFailed && len(states) == 0 && (listErr != nil || len(relations) > 0)
+	id := requestID(w.host)
 	for _, state := range states {
-		if state.RequestID == requestID(w.host) && (w.related || state.Pair.Key != nil && !w.usesDefault && w.secret == "") {
+		if state.RequestID == id && (w.related || state.Pair.Key != nil && !w.usesDefault && w.secret == "") {
 			c.Sources = append(c.Sources, s.inherit(sourceOf(ctx, state), w))
 			unread = unread || syncFailed && state.Reason == tlscerts.Unknown
 		}

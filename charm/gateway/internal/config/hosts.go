@@ -41,7 +41,7 @@ func (h Host) NamesSource() bool { return h.Provider != "" || h.Secret != "" }
 // HostID stands for a host in the names of objects and certificate requests. It
 // is a DNS label of at most 32 characters, and part of the stored format.
 func HostID(host string) string {
-	label := strings.NewReplacer("*", "any", ".", "-").Replace(host)
+	label := strings.ReplaceAll(strings.ReplaceAll(host, "*", "any"), ".", "-")
 	sum := sha256.Sum256([]byte(host))
 	return fmt.Sprintf("%s-%x", strings.TrimRight(label[:min(len(label), 23)], "-"), sum[:4])
 }
@@ -108,6 +108,9 @@ func hostEntries(text string) (entries []*yaml.Node, err error) {
 	}
 }
 
+// hostKeys are the settings that a host may have.
+var hostKeys = []string{"application", "provider", "secret"}
+
 func parseHost(key, value *yaml.Node) (Host, error) {
 	name, err := ParseName(key.Value)
 	switch {
@@ -115,6 +118,8 @@ func parseHost(key, value *yaml.Node) (Host, error) {
 		return Host{}, err
 	case name == "hosts" && value.Kind != yaml.ScalarNode:
 		return Host{}, errors.New(`remove the line "hosts:", and give only what is under it`)
+	case slices.Contains(hostKeys, name):
+		return Host{}, fmt.Errorf("%s belongs to a host; indent it under one, beside application", name)
 	case !isRoutable(name):
 		return Host{}, fmt.Errorf("%s is not a DNS name of letters, digits and hyphens; a gateway routes by no other", field.Quote(key.Value))
 	}
@@ -158,7 +163,7 @@ func hostSettings(value *yaml.Node) (map[string]string, error) {
 	settings := map[string]string{}
 	for _, key := range slices.Sorted(maps.Keys(typed)) {
 		known := strings.ToLower(field.Trim(key))
-		if _, repeated := settings[known]; repeated || !slices.Contains([]string{"application", "provider", "secret"}, known) {
+		if _, repeated := settings[known]; repeated || !slices.Contains(hostKeys, known) {
 			return nil, fmt.Errorf("%s is unknown or repeated; the keys are application, provider and secret, each followed by a colon and a space", field.Quote(key))
 		}
 		settings[known] = field.Trim(typed[key])

@@ -57,6 +57,7 @@ func TestABadHostIsNamedWithItsLine(t *testing.T) {
 		"hosts:\n  a.example: a":                        `remove the line "hosts:"`,
 		"a.example:\n\tapplication: a":                  "line 2 is indented with a tab",
 		"```yaml\na.example: a\n```":                    "line 1 is a Markdown code fence",
+		"a.example: a\nprovider: ca":                    "line 2: provider belongs to a host",
 		"a.example: {app: a}":                           `"app" is unknown`,
 		"a.example: {application: a, provider: }":       "provider is missing",
 		"a.example: {application: a, secret: my-cert}":  "secret must be the URI",

@@ -169,10 +169,12 @@ func (inv *Inventory) describe(object kube.Object) Item {
 }
 
 func (inv *Inventory) put(object kube.Object) {
-	if i := slices.IndexFunc(inv.items, func(item Item) bool { return item.Ref() == object.Ref() }); i >= 0 {
-		inv.items[i] = inv.describe(object)
-	} else {
+	switch i := inv.items.index(object.Ref()); {
+	case i < 0:
 		inv.items = append(inv.items, inv.describe(object))
+	case inv.items[i].ResourceVersion == object.ResourceVersion && object.DeletionTimestamp == nil:
+	default:
+		inv.items[i] = inv.describe(object)
 	}
 }
 

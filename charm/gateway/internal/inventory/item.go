@@ -170,8 +170,13 @@ func (i Item) refersTo(secret Item) bool {
 type Items []Item
 
 // Where returns those for which keep is true.
-func (all Items) Where(keep func(Item) bool) Items {
-	return slices.DeleteFunc(slices.Clone(all), func(item Item) bool { return !keep(item) })
+func (all Items) Where(keep func(Item) bool) (kept Items) {
+	for _, item := range all {
+		if keep(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
 }
 
 // In returns those with one of some roles, in the order of the roles.
@@ -184,12 +189,19 @@ func (all Items) In(roles ...Role) (found Items) {
 
 // Find returns the one with a name.
 func (all Items) Find(ref kube.Ref) (Item, bool) {
-	for _, item := range all {
-		if item.Ref() == ref {
-			return item, true
-		}
+	if i := all.index(ref); i >= 0 {
+		return all[i], true
 	}
 	return Item{}, false
+}
+
+func (all Items) index(ref kube.Ref) int {
+	for i := range all {
+		if all[i].Name == ref.Name && all[i].Ref() == ref {
+			return i
+		}
+	}
+	return -1
 }
 
 // Specified is an object that consists of a spec.
