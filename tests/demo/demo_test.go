@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -34,7 +35,18 @@ func TestTheDemoTellsItsStoryThroughTraefik(t *testing.T) {
 	require.NoError(t, err, "%s", out)
 	assert.Regexp(t, `(?s)GET http://\S+ → 200 .*GET https://\S+ → 200 .*GET http://\S+ → 302 https:.*`+
 		`\$ juju remove-relation.*GET http://\S+ → 200 .*The Secret is gone.*GET https://\S+ → 200 .*The key is new`, string(out))
+	assert.Regexp(t, readmeExcerpt(t), string(out))
 	demo.AwaitNothingLeft(t)
+}
+
+// readmeExcerpt matches output that has the lines which the README quotes, in order.
+func readmeExcerpt(t *testing.T) string {
+	readme, err := os.ReadFile("../../README.md")
+	require.NoError(t, err)
+	_, rest, found := strings.Cut(string(readme), "```text\n")
+	require.True(t, found, "the README quotes no output")
+	excerpt, _, _ := strings.Cut(rest, "```")
+	return "(?s)" + strings.ReplaceAll(regexp.QuoteMeta(excerpt), "\n", "\n.*")
 }
 
 func TestWithoutTraefikTheDemoSaysSoAndChecksTheSecret(t *testing.T) {
