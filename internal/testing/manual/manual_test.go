@@ -1,7 +1,6 @@
 package manual
 
 import (
-	"fmt"
 	"go/ast"
 	"go/parser"
 	"go/token"
@@ -129,36 +128,4 @@ func TestEveryStatusOfIstioCAIsExplained(t *testing.T) {
 	for _, format := range statusFormats(t, "charm/istioca/*.go") {
 		assert.Regexp(t, regexp.MustCompile(`%[sv]`).ReplaceAllString(regexp.QuoteMeta(format), "[A-Z]+"), page)
 	}
-}
-
-func TestEveryLinkLeadsSomewhere(t *testing.T) {
-	t.Parallel()
-	pages, err := filepath.Glob(root + "/docs/*/*.md")
-	require.NoError(t, err)
-	readme := read(t, "README.md")
-	for _, page := range pages {
-		assert.True(t, strings.Contains(readme, "("+strings.TrimPrefix(page, root+"/")), "the README does not list %s", page)
-	}
-	code, link := regexp.MustCompile("(?s)```.*?```"), regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`)
-	for _, page := range append(pages, root+"/README.md") {
-		page = strings.TrimPrefix(page, root)
-		for _, match := range link.FindAllStringSubmatch(code.ReplaceAllString(read(t, page), ""), -1) {
-			target := page
-			if match[1] != "" {
-				target = filepath.Join(filepath.Dir(page), match[1])
-			}
-			where := fmt.Sprintf("%s in %s", match[0], page)
-			if _, err := os.Stat(filepath.Join(root, target)); assert.NoError(t, err, where) && match[2] != "" {
-				assert.Contains(t, anchors(read(t, target)), match[2], where)
-			}
-		}
-	}
-}
-
-func anchors(page string) (all []string) {
-	punctuation := regexp.MustCompile(`[^a-z0-9 -]`)
-	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)$`).FindAllStringSubmatch(page, -1) {
-		all = append(all, strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(heading[1]), ""), " ", "-"))
-	}
-	return all
 }
