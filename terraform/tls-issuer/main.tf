@@ -5,8 +5,8 @@ resource "juju_application" "tls_issuer" {
   config      = var.config
   constraints = var.constraints
 
-  # Only signing through cert-manager needs Kubernetes.
-  trust = lookup(var.config, "cert-manager-issuer", "") != ""
+  # Only cert-manager, and ACME with several units, need Kubernetes.
+  trust = lookup(var.config, "cert-manager-issuer", "") != "" || (lookup(var.config, "acme-server", "") != "" && var.units > 1)
 
   charm {
     name     = "tls-issuer"
