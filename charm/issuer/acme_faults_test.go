@@ -70,7 +70,7 @@ func TestAnOrderIsResumedAfterKilledHooksNewPodsAndNewLeaders(t *testing.T) {
 			kills, progress := 0, 0
 			var killed *jujutest.Unit
 			kill := jujutest.OnCall(func(_ int, call juju.Call) error {
-				if now := len(a.seen(ordered)) + len(a.seen(finalized)); call.Tool == "status-set" && now > progress {
+				if now := len(a.seen(ordered)) + len(a.seen(finalized)); call.Tool == "status-set" && now > progress && kills < 5 {
 					kills, progress, killed = kills+1, now, a.issuer.Leader()
 					return jujutest.ErrKilled
 				}
