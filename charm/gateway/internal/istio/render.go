@@ -105,16 +105,17 @@ func backendsOf(route model.Route) []backend {
 
 func applicationRoute(g model.Gateway, route model.Route) kube.Object {
 	rule := httpRoute{Match: []match{{URI: stringMatch{Prefix: route.Prefix}}}, Rewrite: &rewrite{route.Rewrite}, Route: backendsOf(route)}
-	if route.Host != "" && !route.Repeated {
+	switch {
+	case route.Host != "" && !route.Repeated:
 		rule.Rewrite = nil
-	} else if route.Form.IsTraefik() {
+	case route.Form.IsTraefik():
 		// Istio's prefixes are plain text: /model-app would also take
 		// /model-app2, and stripping it would leave //path.
 		rule.Match = []match{{URI: stringMatch{Exact: route.Prefix}}, {URI: stringMatch{Prefix: route.Prefix + "/"}}}
 		if route.Rewrite == route.Prefix {
 			rule.Rewrite = nil
 		}
-	} else if strings.HasSuffix(route.Rewrite, "/") && !strings.HasSuffix(route.Prefix, "/") {
+	case strings.HasSuffix(route.Rewrite, "/") && !strings.HasSuffix(route.Prefix, "/"):
 		// Istio replaces just the text that matched, so the slash must be part of it.
 		rule.Match = slices.Insert(rule.Match, 0, match{URI: stringMatch{Prefix: route.Prefix + "/"}})
 	}
