@@ -146,8 +146,8 @@ func TestRequireTLSNoticesEveryFormOfPlainTextRoute(t *testing.T) {
 			m.addBackend("legacy")
 			m.apply(manifest, m.Name())
 			m.await("active", "HTTPS")
-			p := m.expect("https://"+host+"/legacy", "legacy:8080 /legacy")
-			assert.Equal(t, "302 https://"+host+"/legacy", p.get("http://"+host+"/legacy"))
+			m.expect("https://"+host+"/legacy", "legacy:8080 /legacy")
+			m.expect("http://"+host+"/legacy", "302 https://"+host+"/legacy")
 
 			// On the Gateway that redirects it is served in plain text, which the charm can only report.
 			m.apply(strings.ReplaceAll(manifest, "istio-gateway", "istio-gateway-redirect"), m.Name())
