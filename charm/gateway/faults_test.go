@@ -118,6 +118,22 @@ func TestTheFilterCoversEverySocketThatIstioMightChoose(t *testing.T) {
 	assert.True(t, w.exists(istioGatewayRef))
 }
 
+func TestTheFilterStaysOnAGatewayThatCannotBeWithdrawn(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, 1, nil)
+	w.secure()
+	w.requirer("keeper", "ingress-auth").send(authRequest())
+	before := w.spec(filterRef)
+	w.failFor(istioGatewayRef, kubetest.Refused, http.MethodPatch, http.MethodDelete)
+	w.configure(settings{"default-gateway": "renamed", "gateway-selector": "app=other"})
+	assert.JSONEq(t, before, w.spec(filterRef))
+
+	w.cluster.Intercept = nil
+	w.fire("update-status")
+	assert.Contains(t, w.spec(filterRef), `"app":"other"`)
+	assert.False(t, w.exists(istioGatewayRef))
+}
+
 func TestEveryFormOfPlainTextRouteIsNoticed(t *testing.T) {
 	t.Parallel()
 	for name, test := range map[string]struct {

@@ -91,6 +91,8 @@ func (inv *Inventory) Apply(ctx context.Context, g model.Gateway, m Manifest, un
 	}
 	for _, item := range m.Withdraw {
 		a.remove(ctx, item, true)
+		left, _ := a.items.Find(item.Ref())
+		a.withdrawalFailed = a.withdrawalFailed || left.Role == Gateway && left.InEffect
 	}
 	for _, item := range a.wanted {
 		if a.mayWrite(item) {
@@ -127,12 +129,17 @@ type applier struct {
 	ready map[kube.Ref]bool
 	// mutated marks those that it changed as they were written.
 	mutated map[kube.Ref]bool
-	outcome Outcome
+	// withdrawalFailed is whether a Gateway that had to go first still carries requests.
+	withdrawalFailed bool
+	outcome          Outcome
 }
 
 // mayWrite reports whether all that an object depends on is in place.
 func (a *applier) mayWrite(item Item) bool {
 	switch {
+	case item.Role == Filter && a.withdrawalFailed:
+		_, exists := a.items.Find(item.Ref())
+		return !exists // a change could take it off that Gateway
 	case item.Role == Gateway && !a.secretsStored(item):
 		return false
 	case item.Role == Gateway && item.InEffect:
