@@ -35,7 +35,7 @@ func protects(authenticator, backend string) bool {
 func (w *world) closed() bool {
 	d := w.demands()
 	related := len(slices.DeleteFunc(authenticators(), func(app string) bool { return w.relations[app] == nil }))
-	enforces := w.text("gateway-kind") == "istio" || w.text("gateway-class") == "istio" && w.has("min-tls-version")
+	enforces := w.text("gateway-kind") == "istio" || w.text("gateway-class") == "istio"
 	return w.text("gateway-kind") == "none" || related > 1 || d.auth && related == 0 || d.clientCert && w.relations[clientCA] == nil ||
 		!enforces && (related > 0 || d.clientCert || d.minTLS != "")
 }

@@ -73,9 +73,10 @@ func TestHistories(t *testing.T) {
 	if *seedRange == usualSeeds && *maxHooks == 0 && *jobs == 1 {
 		for _, situation := range []string{
 			"HTTPS removed", "HTTPS from the user's secret", "HTTPS from cert-manager", "HTTPS from another model",
-			"HTTPS from a host's secret", "served at a host", "guarded by keeper",
+			"HTTPS from a host's secret", "served at a host", "guarded by keeper", "guarded by sso",
+			"client certificate demanded", "TLS version demanded",
 			"URL served", "killed", "half committed", "deposed", "retry after a worthless answer", "retry after cert-manager refused",
-			"typo", "object refused", "served beside a refusal", "terminating", "restored object patched",
+			"typo", "object refused", "terminating", "restored object patched",
 		} {
 			assert.NotZero(t, seen.count[situation], situation)
 		}

@@ -33,18 +33,10 @@ func (w *world) configure() {
 		"keystore-formats":    {"jks", ""},
 	}
 	name := pick(w, slices.Sorted(maps.Keys(choices))...)
-	if !w.has(name) {
-		return
-	}
 	w.setOptions(jujutest.Config{name: pick(w, choices[name]...)})
 	if w.demands().clientCert && pick(w, true, true, false) {
 		w.relate(clientCA)
 	}
-}
-
-func (w *world) has(option string) bool {
-	_, ok := w.options[option]
-	return ok
 }
 
 // rehost changes which application has which host, and where its certificate comes from.
@@ -130,9 +122,6 @@ func (w *world) mistype() {
 	}
 	typos := gatewayTypos()
 	name := pick(w, slices.Sorted(maps.Keys(typos))...)
-	if !w.has(name) {
-		return
-	}
 	w.log("%s=%v", name, typos[name])
 	require.NoError(w, w.gateway.Configure(jujutest.Config{name: typos[name]}))
 	w.typos[name] = typos[name]

@@ -167,7 +167,7 @@ func (w *world) elect(app *jujutest.Application) {
 }
 
 func (w *world) relate(name string) {
-	if w.relations[name] != nil || (name == sso || name == clientCA) && !w.has("min-tls-version") {
+	if w.relations[name] != nil {
 		return
 	}
 	w.app(name)
