@@ -16,6 +16,8 @@ PEBBLE  := github.com/canonical/pebble/cmd/pebble@v1.28.0
 SAY     := @printf '==> %s\n'
 
 HOOKS     ?= 100000
+SEEDS     ?= 1-
+JOBS      ?= $(shell getconf _NPROCESSORS_ONLN)
 TESTFLAGS ?=
 
 .PHONY: help demo playground test test-istio test-release soak bench lint pack publish integration clean
@@ -53,7 +55,9 @@ test-release: demo-parts ## Check that what users wrote for the last release, an
 	@go -C tests test -tags release -count=1 -parallel=4 -timeout=20m $(TESTFLAGS) ./releases
 
 soak: ## Run HOOKS hooks of random histories against gateway-tls and tls-issuer
-	go test ./charm/simulation -count=1 -timeout=0 -v -run TestHistories -hooks=$(HOOKS)
+	@go test -c -o "$(BIN)/simulation" ./charm/simulation
+	@cd charm/simulation && seq $(JOBS) | xargs -P $(JOBS) -I JOB "$(BIN)/simulation" -test.run=TestHistories \
+		-seeds=$(SEEDS) -hooks=$(HOOKS) -jobs=$(JOBS) -job=JOB
 
 bench: demo-parts ## Measure hooks; with PEER=dir, beside another charm
 	@go -C tests run ./bench $(if $(PEER),-peer "$$(realpath -e -- "$$PEER")")
