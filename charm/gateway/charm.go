@@ -31,7 +31,11 @@ const (
 // New returns the charm, which reaches Kubernetes through cluster.
 func New(cluster kube.Cluster) juju.Charm {
 	return func(ctx context.Context, h *juju.Hook) error {
-		r := &run{hook: h, cluster: cluster}
+		r := &run{hook: h, cluster: cluster, scope: h.Scope(ctx, ingressEndpoint)}
+		if r.idle(ctx) {
+			r.scope.Skip()
+			return nil
+		}
 		r.note(r.dispatch(ctx))
 		if h.Event.Action != nil {
 			r.note(r.answer(ctx, h.Event.Action))
@@ -46,6 +50,7 @@ func New(cluster kube.Cluster) juju.Charm {
 type run struct {
 	hook    *juju.Hook
 	cluster kube.Cluster
+	scope   *juju.Scope
 
 	// certificates is what the hook has found, for an action to show.
 	certificates certs.Set
@@ -117,7 +122,9 @@ func (r *run) dispatch(ctx context.Context) error {
 	if !started {
 		return r.standBy(ctx, given, model.StandingBy.Waiting("waiting for the unit to start"))
 	}
+	r.chooseScope(ctx, options, given)
 	r.note(r.reconcile(ctx, given))
+	r.finishScope()
 	r.hook.ReportApp(r.statuses()...)
 	if r.failure != nil {
 		r.hook.ReportApp(juju.Waiting("%v; will try again", r.failure))

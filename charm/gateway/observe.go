@@ -47,7 +47,7 @@ func (r *run) readRequests(ctx context.Context) (model.Requests, error) {
 		}
 	}
 	var err error
-	requests.Routes, err = ingress.Provider{Endpoint: ingressEndpoint}.Requests(ctx, r.hook)
+	requests.Routes, err = ingress.Provider{Endpoint: ingressEndpoint}.RequestsIn(ctx, r.scope)
 	r.note(err)
 	requests.Incomplete = err != nil || slices.ContainsFunc(requests.Routes, func(r ingress.Request) bool { return r.State == ingress.Unreadable })
 	requests.Challenges, err = ingress.Provider{Endpoint: model.ChallengeEndpoint}.Requests(ctx, r.hook)
@@ -79,7 +79,9 @@ func (r *run) observe(ctx context.Context, given config.Given, requests model.Re
 
 	// A relation that is not listed may be one that this unit has yet to see.
 	for _, item := range inv.Items().In(inventory.Route, inventory.Challenge, inventory.RoutePolicy, inventory.Filter) {
-		if _, listed := requests.Undecided[item.Origin()]; !listed {
+		if r.outOfScope(item.Origin()) {
+			requests.Undecided[item.Origin()] = true
+		} else if _, listed := requests.Undecided[item.Origin()]; !listed {
 			requests.Undecided[item.Origin()], err = item.Origin().MayExist(ctx, r.hook)
 			r.note(err)
 		}

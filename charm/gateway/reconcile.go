@@ -14,17 +14,13 @@ func (r *run) reconcile(ctx context.Context, given config.Given) error {
 	r.report(model.InvalidOption.WithEach(given.Problems)...)
 
 	// Observe, and resolve the one configuration that all the rest works with.
-	requests, authErr := r.readRequests(ctx)
-	v, err := r.observe(ctx, given, requests)
-	if err == nil && authErr == nil {
-		err = r.resolve(ctx, &v, given)
-	}
+	v, err := r.look(ctx, given)
 	syncer := v.syncer(r.hook, r.renewal(ctx))
 
 	// Sync even while Kubernetes is down, so that certificates are renewed and
 	// removed keys deleted regardless.
 	r.note(r.syncCertificates(ctx, syncer))
-	if err := errors.Join(authErr, err); err != nil {
+	if err != nil {
 		r.report(r.certificates.Conditions()...)
 		return err
 	}
@@ -33,7 +29,10 @@ func (r *run) reconcile(ctx context.Context, given config.Given) error {
 	r.note(encodeErr, err)
 
 	// Plan, render and apply.
-	gateway := model.Plan(v.Facts)
+	gateway, err := r.plan(ctx, &v, given)
+	if err != nil {
+		return err
+	}
 	outcome := v.inventory.Apply(ctx, gateway, v.renderer.Render(gateway), v.Requests.Undecided, r.hook.Now())
 
 	// Tell the operator and the relations.
@@ -42,6 +41,16 @@ func (r *run) reconcile(ctx context.Context, given config.Given) error {
 	r.reportOutcome(gateway, outcome)
 	r.report(v.renderer.Conditions(gateway, r.hook.Now())...)
 	return r.publish(ctx, v, gateway, outcome)
+}
+
+// look returns a view even with an error, as [run.observe] does.
+func (r *run) look(ctx context.Context, given config.Given) (view, error) {
+	requests, authErr := r.readRequests(ctx)
+	v, err := r.observe(ctx, given, requests)
+	if err == nil && authErr == nil {
+		err = r.resolve(ctx, &v, given)
+	}
+	return v, errors.Join(authErr, err)
 }
 
 func (r *run) syncCertificates(ctx context.Context, syncer certs.Syncer) (err error) {

@@ -7,6 +7,8 @@ import "github.com/gateway-tls/gateway-tls/lib/juju"
 type Condition struct {
 	Reason Reason
 	juju.Status
+	// Route is the ingress relation that it is about, if it is about only one.
+	Route Origin
 }
 
 // Reason classifies a [Condition], for code and logs.
@@ -60,7 +62,7 @@ func (r Reason) Blocked(format string, args ...any) Condition {
 }
 
 // With gives a status this reason.
-func (r Reason) With(status juju.Status) Condition { return Condition{r, status} }
+func (r Reason) With(status juju.Status) Condition { return Condition{Reason: r, Status: status} }
 
 // WithEach gives several statuses this reason.
 func (r Reason) WithEach(statuses []juju.Status) []Condition {

@@ -36,14 +36,20 @@ func OriginOf(relation *juju.Relation) Origin { return Origin(relation.String())
 // IsRelation reports whether the origin is a relation, and not an option.
 func (o Origin) IsRelation() bool { return strings.Contains(string(o), ":") }
 
+// Relation returns the relation that the origin names, if it names one.
+func (o Origin) Relation() (endpoint string, id juju.RelationID, ok bool) {
+	endpoint, text, _ := strings.Cut(string(o), ":")
+	number, err := strconv.Atoi(text)
+	return endpoint, juju.RelationID(number), err == nil
+}
+
 // MayExist reports whether the origin is a relation that is not known to have
 // ended. With an error it is true.
 func (o Origin) MayExist(ctx context.Context, h *juju.Hook) (bool, error) {
-	endpoint, number, _ := strings.Cut(string(o), ":")
-	id, err := strconv.Atoi(number)
-	if err != nil {
+	endpoint, id, ok := o.Relation()
+	if !ok {
 		return false, nil
 	}
-	ended, err := h.RelationEnded(ctx, endpoint, juju.RelationID(id))
+	ended, err := h.RelationEnded(ctx, endpoint, id)
 	return err != nil || !ended, err
 }

@@ -119,7 +119,9 @@ func (g *Gateway) planBackends(f Facts) {
 		case len(g.BackendRoots.From) > 0:
 			g.report(BackendTLS.Waiting("%s speaks HTTPS; waiting for a CA certificate on %s", app, g.BackendRoots.From[0]))
 		default:
-			g.report(BackendTLS.Active("%s speaks HTTPS and needs a DestinationRule or BackendTLSPolicy from you, or its CA on receive-ca-cert", app))
+			note := BackendTLS.Active("%s speaks HTTPS and needs a DestinationRule or BackendTLSPolicy from you, or its CA on receive-ca-cert", app)
+			note.Route = route.Origin()
+			g.report(note)
 		}
 	}
 }

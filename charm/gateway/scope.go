@@ -1,0 +1,88 @@
+package gateway
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/config"
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/model"
+	"github.com/gateway-tls/gateway-tls/lib/ingress"
+	"github.com/gateway-tls/gateway-tls/lib/juju"
+)
+
+// While nothing is pending, the hook of an ingress relation reads no other
+// ingress relation; see [juju.Scope]. It does all the rest, and treats the other
+// routes as undecided, so they stay as they are. Whenever one route could bear
+// on another, the hook is widened to all of them.
+
+// idle reports whether the hook's relation asks for what it asked before.
+func (r *run) idle(ctx context.Context) bool {
+	if r.scope.Whole() {
+		return false
+	}
+	_, err := ingress.Provider{Endpoint: ingressEndpoint}.RequestsIn(ctx, r.scope)
+	return err == nil && r.scope.Idle()
+}
+
+// chooseScope widens the hook if the options are new, or if anything but the
+// routes depends on the ingress relations.
+func (r *run) chooseScope(ctx context.Context, options config.Options, given config.Given) {
+	r.scope.DependsOn("options", options)
+	authenticators, err := r.hook.Relations(ctx, model.ForwardAuthEndpoint)
+	switch {
+	case given.Layout.Kind == config.None:
+		r.scope.Unfinished() // even a relation that asks for nothing is refused
+	case given.Sites.Subdomains, len(given.Sites.Hosts) > 0:
+		r.scope.Widen() // certificates and listeners follow the applications
+	case err != nil, len(authenticators) > 0:
+		r.scope.Widen() // an authenticator is told of every application
+	}
+}
+
+// outOfScope reports whether an origin is a relation that this hook leaves alone.
+func (r *run) outOfScope(origin model.Origin) bool {
+	endpoint, id, ok := origin.Relation()
+	return ok && endpoint == ingressEndpoint && !r.scope.Covers(id)
+}
+
+// plan looks again, at every relation, if the hook's route competes with another
+// or if what all routes share has changed.
+func (r *run) plan(ctx context.Context, v *view, given config.Given) (model.Gateway, error) {
+	g, narrow := model.Plan(v.Facts), !r.scope.Whole()
+	shared := g
+	shared.Routes, shared.Kept, shared.Certificates, shared.Conditions = nil, nil, nil, nil
+	r.scope.DependsOn("gateway", shared)
+	r.scope.DependsOn("url", g.BaseURL(model.Route{}))
+	if len(g.ConditionsOf(model.RouteRefused)) > 0 {
+		r.scope.Widen()
+	}
+	if !narrow || !r.scope.Whole() {
+		return g, nil
+	}
+	whole, err := r.look(ctx, given)
+	whole.Certificates = v.Certificates
+	*v = whole
+	return model.Plan(v.Facts), err
+}
+
+// finishScope puts the notes on routes last, with those that earlier hooks made of
+// the routes out of scope, so that the status reads the same after any hook.
+func (r *run) finishScope() {
+	var others []model.Condition
+	notes := map[juju.RelationID][]model.Condition{}
+	for _, condition := range r.conditions {
+		endpoint, id, ok := condition.Route.Relation()
+		if ok && endpoint == ingressEndpoint && condition.Level == juju.LevelActive {
+			notes[id] = append(notes[id], condition)
+		} else {
+			others = append(others, condition)
+		}
+	}
+	r.conditions = others
+	all := juju.Summaries(r.scope, "notes", notes)
+	for _, id := range slices.Sorted(maps.Keys(all)) {
+		r.report(all[id]...)
+	}
+	r.scope.Done() // which has no effect unless the hook ends active
+}
