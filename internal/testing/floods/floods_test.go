@@ -32,7 +32,7 @@ func provideIngress(ctx context.Context, h *juju.Hook) error {
 	return errors.Join(err, requests[0].Err)
 }
 
-// refusal returns what a charm's code says of the other side's databag.
+// refusal returns what a charm's code returns or reports of the other side's databag.
 func refusal(t *testing.T, code juju.Charm, theirs juju.Databag) (said error) {
 	t.Helper()
 	charm, err := jujutest.NewCharm(jujutest.Inline("{name: app, requires: {link: any}}"), func(ctx context.Context, h *juju.Hook) error {
@@ -41,8 +41,11 @@ func refusal(t *testing.T, code juju.Charm, theirs juju.Databag) (said error) {
 	})
 	require.NoError(t, err)
 	relation := jujutest.RelationState{Endpoint: link, RemoteAppData: theirs}
-	_, err = charm.Run(t.Context(), jujutest.State{Leader: true, Relations: []jujutest.RelationState{relation}}, relation.Changed())
+	out, err := charm.Run(t.Context(), jujutest.State{Leader: true, Relations: []jujutest.RelationState{relation}}, relation.Changed())
 	require.NoError(t, err)
+	if out.Status.Name != "active" {
+		return errors.New(out.Status.Message)
+	}
 	return said
 }
 
