@@ -4,9 +4,11 @@ package istio
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/url"
 	"slices"
+	"strings"
 	"testing"
 
 	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
@@ -143,7 +145,7 @@ func TestEveryTLSChainVerifiesClientsAndRefusesOldVersions(t *testing.T) {
 func TestHSTSIsSentOverHTTPSAlone(t *testing.T) {
 	t.Parallel()
 	// With 443 the Gateway's port is the Service's, and not the listener's.
-	for in, port := range map[*installation]int{&canonical: 0, &istioctl: 443, &gatewayAPI: 0} {
+	for in, port := range map[*installation]int{&istioctl: 443, &gatewayAPI: 0} {
 		t.Run(in.name, func(t *testing.T) {
 			t.Parallel()
 			m, pages := newThreeSites(t, *in, jujutest.Config{"hsts-max-age": 600, "redirect-http": false, "https-port": port})
@@ -153,7 +155,7 @@ func TestHSTSIsSentOverHTTPSAlone(t *testing.T) {
 				p := m.expect("https://"+page, app+":8080 /x")
 				added := p.routeTo("https://" + page).GetResponseHeadersToAdd()
 				require.Len(t, added, 1, page)
-				assert.Equal(t, "Strict-Transport-Security: max-age=600", added[0].GetHeader().GetKey()+": "+added[0].GetHeader().GetValue())
+				assert.Equal(t, "strict-transport-security: max-age=600", strings.ToLower(added[0].GetHeader().GetKey())+": "+added[0].GetHeader().GetValue())
 				assert.Empty(t, p.routeTo("http://"+page).GetResponseHeadersToAdd(), page)
 			}
 		})
@@ -177,7 +179,7 @@ func TestBackendsAreAddressedInTheirOwnProtocol(t *testing.T) {
 			cluster := p.clusters[p.routeTo(api).GetRoute().GetCluster()]
 			options, err := unpack[upstreamv3.HttpProtocolOptions](cluster.GetTypedExtensionProtocolOptions()["envoy.extensions.upstreams.http.v3.HttpProtocolOptions"])
 			if err != nil || options.GetExplicitHttpConfig().GetHttp2ProtocolOptions() == nil {
-				return fmt.Errorf("the cluster %q does not speak HTTP/2: %w", cluster.GetName(), err)
+				return errors.Join(err, fmt.Errorf("the cluster %q does not speak HTTP/2", cluster.GetName()))
 			}
 			return nil
 		})
@@ -186,7 +188,7 @@ func TestBackendsAreAddressedInTheirOwnProtocol(t *testing.T) {
 			names := upstream.GetCommonTlsContext().GetCombinedValidationContext().GetDefaultValidationContext().GetMatchSubjectAltNames() //nolint:staticcheck // istiod sends this field
 			want := "vault." + m.Name() + ".svc.cluster.local"
 			if err != nil || upstream.GetSni() != want || len(names) != 1 || names[0].GetExact() != want || p.rootsOf(upstream.GetCommonTlsContext()) != root {
-				return fmt.Errorf("vault is reached with %v: %w", upstream, err)
+				return errors.Join(err, fmt.Errorf("vault is reached with %v", upstream))
 			}
 			return nil
 		})

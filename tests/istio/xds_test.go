@@ -167,11 +167,31 @@ func (p *proxy) read(a ads) error {
 	// A missing secret gets no answer at all. istiod answers in order, though,
 	// so once the clusters have come nothing else will.
 	err = errors.Join(a.request(&routev3.RouteConfiguration{}, routeNames...), a.request(&tlsv3.Secret{}, secretNames...), a.fetchAll(&clusterv3.Cluster{}))
+	if err == nil {
+		err = a.fetchBackendRoots(secretNames)
+	}
 	var routesErr, secretsErr, clustersErr error
 	p.routes, routesErr = received[routev3.RouteConfiguration](a)
 	p.secrets, secretsErr = received[tlsv3.Secret](a)
 	p.clusters, clustersErr = received[clusterv3.Cluster](a)
 	return errors.Join(err, routesErr, secretsErr, clustersErr)
+}
+
+// fetchBackendRoots adds to the listeners' secrets the roots that the clusters name.
+func (a ads) fetchBackendRoots(secretNames []string) error {
+	clusters, err := received[clusterv3.Cluster](a)
+	var names []string
+	for _, c := range clusters {
+		upstream, unpackErr := unpack[tlsv3.UpstreamTlsContext](c.GetTransportSocket().GetTypedConfig())
+		err = errors.Join(err, unpackErr)
+		if roots := upstream.GetCommonTlsContext().GetCombinedValidationContext().GetValidationContextSdsSecretConfig(); roots != nil {
+			names = append(names, roots.GetName())
+		}
+	}
+	if err != nil || len(names) == 0 {
+		return err
+	}
+	return errors.Join(a.request(&tlsv3.Secret{}, slices.Concat(secretNames, names)...), a.fetchAll(&clusterv3.Cluster{}))
 }
 
 func readChain(listener *listenerv3.Listener, filters *listenerv3.FilterChain) (c chain, err error) {

@@ -85,7 +85,7 @@ func (r *Renderer) backendPolicy(g model.Gateway, route model.Route) []kube.Obje
 	case r.needsTwin(route):
 		return []kube.Object{h2cService(r.serviceOf(g, route), backend, port)}
 	case g.Verifies(route):
-		return backendTLS(g, route, port)
+		return r.backendTLS(g, route, port)
 	}
 	return nil
 }
@@ -103,7 +103,7 @@ func h2cService(name string, backend service.Service, port corev1.ServicePort) k
 }
 
 // backendTLS returns a policy for the backend's port, and the roots that it names.
-func backendTLS(g model.Gateway, route model.Route, port corev1.ServicePort) []kube.Object {
+func (r *Renderer) backendTLS(g model.Gateway, route model.Route, port corev1.ServicePort) []kube.Object {
 	name := g.BackendName(route, route.Namespace)
 	target := gatewayv1.LocalPolicyTargetReferenceWithSectionName{
 		LocalPolicyTargetReference: gatewayv1.LocalPolicyTargetReference{Kind: "Service", Name: gatewayv1.ObjectName(route.Service)},
@@ -111,15 +111,21 @@ func backendTLS(g model.Gateway, route model.Route, port corev1.ServicePort) []k
 	if port.Name != "" {
 		target.SectionName = new(gatewayv1.SectionName(port.Name))
 	}
+	host := service.Host(route.Service, route.Namespace)
+	checks := gatewayv1.BackendTLSPolicyValidation{
+		Hostname:          gatewayv1.PreciseHostname(host),
+		CACertificateRefs: []gatewayv1.LocalObjectReference{{Kind: "ConfigMap", Name: gatewayv1.ObjectName(name)}},
+	}
+	if r.controller == istioController {
+		// Istio only sends the hostname, and would take any certificate under the roots.
+		checks.SubjectAltNames = []gatewayv1.SubjectAltName{{Type: gatewayv1.HostnameSubjectAltNameType, Hostname: gatewayv1.Hostname(host)}}
+	}
 	roots := configMapKind.New(route.Namespace, name, corev1.ConfigMap{Data: map[string]string{inventory.RootsKey: g.BackendRoots.PEM}})
 	return []kube.Object{
 		inventory.RecordRoots(g.BackendRoots, roots),
 		backendTLSPolicyKind.New(route.Namespace, name, inventory.WithSpec(gatewayv1.BackendTLSPolicySpec{
 			TargetRefs: []gatewayv1.LocalPolicyTargetReferenceWithSectionName{target},
-			Validation: gatewayv1.BackendTLSPolicyValidation{
-				Hostname:          gatewayv1.PreciseHostname(service.Host(route.Service, route.Namespace)),
-				CACertificateRefs: []gatewayv1.LocalObjectReference{{Kind: "ConfigMap", Name: gatewayv1.ObjectName(name)}},
-			},
+			Validation: checks,
 		})),
 	}
 }
