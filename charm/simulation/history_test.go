@@ -76,7 +76,7 @@ func TestHistories(t *testing.T) {
 			"HTTPS from a host's secret", "served at a host", "guarded by keeper", "guarded by sso",
 			"client certificate demanded", "TLS version demanded",
 			"URL served", "killed", "half committed", "deposed", "retry after a worthless answer", "retry after cert-manager refused",
-			"typo", "object refused", "terminating", "restored object patched",
+			"typo", "object refused", "terminating", "restored object patched", "scoped hook",
 		} {
 			assert.NotZero(t, seen.count[situation], situation)
 		}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/x509"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -40,7 +41,7 @@ type oracle struct {
 	// These hold all that a hook has seen while no option was invalid: each provider
 	// with the names for it, each host with its backend, and the Gateway's names.
 	asked, hosted map[[2]string]bool
-	gateways      []string
+	gateways      map[string]bool
 	optionsNoted  bool
 	addresses     map[string]bool
 
@@ -69,7 +70,7 @@ type oracle struct {
 func newOracle() oracle {
 	return oracle{
 		restored: map[kube.Ref]bool{}, stranded: map[string]bool{}, asked: map[[2]string]bool{}, hosted: map[[2]string]bool{}, addresses: map[string]bool{},
-		sources: map[string]source{}, worthless: map[string]bool{}, serving: map[string]source{}, removed: map[source]bool{},
+		gateways: map[string]bool{}, sources: map[string]source{}, worthless: map[string]bool{}, serving: map[string]source{}, removed: map[source]bool{},
 		guarded: map[string]*jujutest.Relation{}, refused: map[string]time.Time{}, last: map[string]filing{},
 	}
 }
@@ -81,15 +82,22 @@ func (w *world) noteOptions() {
 		return
 	}
 	o.demanded = o.demanded.common(w.demands())
-	if w.misconfigured() {
+	valid := !w.misconfigured()
+	// Without a Gateway to record a configuration, the charm routes by the options that are sound.
+	if !valid && slices.ContainsFunc(w.proxy().listeners, func(l listener) bool { return l.hosts != nil }) {
 		return
 	}
-	o.optionsNoted, o.gateways = true, append(o.gateways, w.text("default-gateway"))
+	o.optionsNoted, o.gateways[w.text("default-gateway")] = valid, true
+	for _, h := range w.allHosts() {
+		o.hosted[[2]string{h.name, backendOf(h.app).String()}] = true
+	}
+	if !valid {
+		return
+	}
 	for _, provider := range w.askedOf(host{}) {
 		o.asked[[2]string{provider, nameSet(w.names())}] = true
 	}
 	for _, h := range w.allHosts() {
-		o.hosted[[2]string{h.name, backendOf(h.app).String()}] = true
 		for _, provider := range w.askedOf(h) {
 			o.asked[[2]string{provider, h.name}] = true
 		}
@@ -211,7 +219,7 @@ func (w *world) checkCluster() {
 		}
 	}
 	for _, l := range p.listeners {
-		if !w.misconfigured() && !slices.ContainsFunc(o.gateways, func(name string) bool { return strings.HasPrefix(l.gateway.Name, name) }) {
+		if !w.misconfigured() && !slices.ContainsFunc(slices.Collect(maps.Keys(o.gateways)), func(name string) bool { return strings.HasPrefix(l.gateway.Name, name) }) {
 			require.Fail(w, "no valid configuration asked for this Gateway", l.gateway)
 		}
 		w.checkSecretOf(l)
