@@ -113,7 +113,7 @@ func (w *world) checkApplication(app string, s site, prefix string) {
 	if s.secure && !w.closed() {
 		served = append(served, secure)
 	}
-	if !requireTLS && !(s.secure && redirect) && !w.closed() {
+	if !requireTLS && (!s.secure || !redirect) && !w.closed() {
 		served = append(served, plain)
 	} else {
 		answer := w.get(plain + "/page")

@@ -146,20 +146,24 @@ func without(value any, keys []string) (changed any, ok bool) {
 		return value, false
 	}
 	key := strings.NewReplacer("~1", "/", "~0", "~").Replace(keys[0])
+	last := len(keys) == 1
 	switch value := value.(type) {
 	case map[string]any:
-		if _, ok = value[key]; ok && len(keys) == 1 {
+		_, ok = value[key]
+		if ok && last {
 			delete(value, key)
 		} else if ok {
 			value[key], ok = without(value[key], keys[1:])
 		}
 	case []any:
 		i, err := strconv.Atoi(key)
-		if ok = err == nil && i >= 0 && i < len(value); ok && len(keys) == 1 {
-			return slices.Delete(value, i, i+1), true
-		} else if ok {
-			value[i], ok = without(value[i], keys[1:])
+		if err != nil || i < 0 || i >= len(value) {
+			return value, false
 		}
+		if last {
+			return slices.Delete(value, i, i+1), true
+		}
+		value[i], ok = without(value[i], keys[1:])
 	}
 	return value, ok
 }
