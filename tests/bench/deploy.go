@@ -56,7 +56,7 @@ func (l *lab) start(ctx context.Context, sc scenario) (*deployment, error) {
 	l.onClose(func() { _ = controller.Close() }) // its files go with the scratch folder
 	d := &deployment{scenario: sc, lab: l, controller: controller}
 	l.models++
-	// No update-status comes unasked, so the counts do not depend on the machine's speed.
+	// No update-status comes unasked, which would add calls on a slow machine.
 	config := jujutest.ModelConfig{NoRetry: true, UpdateStatusInterval: 24 * time.Hour}
 	if d.model, err = controller.AddModel("bench-"+strconv.Itoa(l.models), config); err != nil {
 		return nil, err
