@@ -174,6 +174,18 @@ func TestClientsAreVerifiedOnlyWithTheRootsThatAreRelated(t *testing.T) {
 	})
 }
 
+func TestClientsAreAdmittedAgainAfterARestore(t *testing.T) {
+	t.Parallel()
+	w := newSecureWorld(t, istioClass)
+	w.rootsProvider("staff", "client-ca-cert").send(rootsBag(w.ca))
+	w.configure(settings{"require-client-cert": true})
+	w.cluster.Restore(apiGatewayRef)
+	w.configure(settings{"require-client-cert": false})
+	assert.NotContains(t, w.spec(apiGatewayRef), "terminate-mode")
+	assert.False(t, w.exists(clientRootsRef))
+	w.expectSettled()
+}
+
 func TestExpiredRootsAreNamed(t *testing.T) {
 	t.Parallel()
 	w := newSecureWorld(t, istioKind)

@@ -87,7 +87,11 @@ func newFilter(g model.Gateway, name string, patches []configPatch) kube.Object 
 		spec.WorkloadSelector.Labels = l.Selector
 	}
 	filter := Kind.New(l.PodNamespace, l.ObjectName(l.PodNamespace, g.App, name), inventory.WithSpec(spec))
-	return filter.Exclusive("spec.workloadSelector.labels", nil)
+	choosesPods := func(field string) bool { return field == "workloadSelector" || field == "targetRefs" }
+	if l.Kind == config.GatewayAPI {
+		return filter.Exclusive("spec", choosesPods)
+	}
+	return filter.Exclusive("spec", choosesPods).Exclusive("spec.workloadSelector.labels", nil)
 }
 
 // MinTLSFilter makes the listeners on some ports refuse older versions than the

@@ -31,6 +31,8 @@ type Renderer struct {
 	classless  bool
 	// hasInfrastructure is whether the Gateway's CRD has spec.infrastructure.
 	hasInfrastructure bool
+	// wasMutual is whether the Gateway in the cluster verifies clients.
+	wasMutual bool
 	// traefikMinTLS is the minimum that Traefik is known to have.
 	traefikMinTLS config.TLSVersion
 	// backends holds the Services of those that do not speak plain HTTP.

@@ -27,10 +27,14 @@ const (
 const (
 	terminateMode gatewayv1.AnnotationKey   = "gateway.istio.io/tls-terminate-mode"
 	mutualTLS     gatewayv1.AnnotationValue = "MUTUAL"
+	simpleTLS     gatewayv1.AnnotationValue = "SIMPLE"
 )
 
 // observePolicy reads what the class needs for the demands in f.
 func (r *Renderer) observePolicy(ctx context.Context, client *kube.Client, f model.Facts) error {
+	r.wasMutual = slices.ContainsFunc(r.live().Spec.Listeners, func(listener gatewayv1.Listener) bool {
+		return isSecure(listener.Name) && listener.TLS != nil && listener.TLS.Options[terminateMode] == mutualTLS
+	})
 	var err error
 	if r.controller == istioController || len(r.layout.Annotations) > 0 {
 		err = r.findInfrastructure(ctx, client)
@@ -85,11 +89,16 @@ func (r *Renderer) wasAnnotated(key string) bool {
 }
 
 // tlsOptions returns the options of every HTTPS listener.
-func tlsOptions(g model.Gateway) map[gatewayv1.AnnotationKey]gatewayv1.AnnotationValue {
-	if g.ClientRoots.PEM == "" {
-		return nil
+func (r *Renderer) tlsOptions(g model.Gateway) map[gatewayv1.AnnotationKey]gatewayv1.AnnotationValue {
+	switch {
+	case g.ClientRoots.PEM != "":
+		return map[gatewayv1.AnnotationKey]gatewayv1.AnnotationValue{terminateMode: mutualTLS}
+	case r.wasMutual:
+		// After a restore from a backup, leaving the option out would not remove
+		// it. Changing it first makes it the charm's alone.
+		return map[gatewayv1.AnnotationKey]gatewayv1.AnnotationValue{terminateMode: simpleTLS}
 	}
-	return map[gatewayv1.AnnotationKey]gatewayv1.AnnotationValue{terminateMode: mutualTLS}
+	return nil
 }
 
 // describeTLS adds a listener's TLS settings to the traits of its Gateway.
@@ -115,6 +124,11 @@ func (r *Renderer) addPolicy(m *inventory.Manifest, g model.Gateway) {
 		for _, secret := range g.Secrets() {
 			m.Objects = append(m.Objects, inventory.RootsSecret(g.Layout.Namespace, secret, g.ClientRoots))
 		}
+	}
+	if r.wasMutual {
+		after := *r
+		after.wasMutual = false
+		m.Finally = append(m.Finally, after.gateway(g))
 	}
 	if g.Closed || g.Auth != nil || g.Layout.MinTLS != "" && r.controller == istioController {
 		// A filter covers this Gateway alone.

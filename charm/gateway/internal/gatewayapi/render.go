@@ -64,7 +64,7 @@ func (r *Renderer) listeners(g model.Gateway) (all []gatewayv1.Listener) {
 		}
 		https := listener(httpsListenerOf(site), g.Layout.HTTPSPort, gatewayv1.HTTPSProtocolType, secure)
 		https.TLS = terminateWith(site.Secret)
-		https.TLS.Options = tlsOptions(g)
+		https.TLS.Options = r.tlsOptions(g)
 		if site.Host != "" {
 			https.Hostname = new(gatewayv1.Hostname(site.Host))
 		}

@@ -71,10 +71,14 @@ func (r *Renderer) addMiddlewares(m *inventory.Manifest, g model.Gateway) {
 	l := g.Layout
 	var spec middlewareSpec
 	spec.ForwardAuth.Address, spec.ForwardAuth.AuthResponseHeaders = g.Auth.Forward.URL.String(), g.Auth.Forward.Headers
-	m.Objects = append(m.Objects, inventory.RecordAuth(*g.Auth, middlewareKind.New(l.Namespace, sharedMiddleware(g), inventory.WithSpec(spec))))
+	middleware := func(namespace, name string) kube.Object {
+		isOurs := func(field string) bool { return field == "authResponseHeaders" }
+		return middlewareKind.New(namespace, name, inventory.WithSpec(spec)).Exclusive("spec.forwardAuth", isOurs)
+	}
+	m.Objects = append(m.Objects, inventory.RecordAuth(*g.Auth, middleware(l.Namespace, sharedMiddleware(g))))
 	for _, route := range g.Backends() {
 		if g.Checks(route.Origin()) && route.Namespace != l.Namespace {
-			m.Objects = append(m.Objects, inventory.From(route.Origin(), middlewareKind.New(route.Namespace, middlewareOf(g, route), inventory.WithSpec(spec))))
+			m.Objects = append(m.Objects, inventory.From(route.Origin(), middleware(route.Namespace, middlewareOf(g, route))))
 		}
 	}
 	m.Withdraw = append(m.Withdraw, r.inventory.Items().In(inventory.Route).Where(func(route inventory.Item) bool {

@@ -61,9 +61,7 @@ func (inv *Inventory) wanted(g model.Gateway, m Manifest) (wanted Items) {
 	}
 	for i, item := range wanted {
 		recordExemption(g, item)
-		if item.Role == Gateway {
-			wanted[i].Object = inv.noteKinds(item.Object, wanted)
-		}
+		wanted[i].Object = inv.noteKinds(item.Object, wanted)
 	}
 	slices.SortStableFunc(wanted, func(a, b Item) int { return cmp.Compare(a.Role, b.Role) })
 	return wanted
@@ -110,12 +108,12 @@ func (inv *Inventory) Apply(ctx context.Context, g model.Gateway, m Manifest, un
 			a.remove(ctx, item, urgent)
 		}
 	}
+	a.forgetKinds(ctx)
 	for _, object := range m.Finally {
 		if a.ready[object.Ref()] && a.gatewaysSettled() {
-			a.write(ctx, a.describe(object))
+			a.write(ctx, a.describe(a.noteKinds(object, a.wanted)))
 		}
 	}
-	a.forgetKinds(ctx)
 	a.verify(unsafe, now)
 	return a.outcome
 }

@@ -52,8 +52,12 @@ func (inv *Inventory) ReadOptional(ctx context.Context, kind kube.Kind) error {
 	})
 }
 
-// noteKinds returns a Gateway that notes the optional kinds which exist or are wanted.
+// noteKinds returns a Gateway that notes the optional kinds which exist or are
+// wanted. It returns any other object as it is.
 func (inv *Inventory) noteKinds(gateway kube.Object, wanted Items) kube.Object {
+	if gateway.Kind.Name != "Gateway" {
+		return gateway
+	}
 	var names []string
 	for _, item := range slices.Concat(inv.items, wanted) {
 		if inv.kindOf(item.Object).Optional {

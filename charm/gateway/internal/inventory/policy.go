@@ -140,6 +140,9 @@ func (a *applier) fallsShort(wanted Item) bool {
 // still lax afterwards is unsafe.
 func (a *applier) closeLax(ctx context.Context, m Manifest) {
 	for _, gateway := range a.items.Where(a.lax) {
+		if a.client.Outage() != nil {
+			return // nothing can be written, and the outage is in the status
+		}
 		a.report(model.Closed.Blocked("gateway closed: the objects that enforce its security could not be written; see the other message"))
 		if m.Closed != nil && m.Closed.Ref() == gateway.Ref() {
 			_, err := a.client.Apply(ctx, a.noteKinds(*m.Closed, a.wanted))
