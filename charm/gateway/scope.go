@@ -52,6 +52,7 @@ func (r *run) plan(ctx context.Context, v *view, given config.Given) (model.Gate
 	g, narrow := model.Plan(v.Facts), !r.scope.Whole()
 	shared := g
 	shared.Routes, shared.Kept, shared.Certificates, shared.Conditions = nil, nil, nil, nil
+	shared.BackendRoots = model.Roots{} // they are read only for a route that needs them
 	r.scope.DependsOn("gateway", shared)
 	r.scope.DependsOn("url", g.BaseURL(model.Route{}))
 	if len(g.ConditionsOf(model.RouteRefused)) > 0 {
