@@ -135,7 +135,7 @@ func TestATypoInAnOptionChangesNothingAndRenewalGoesOn(t *testing.T) {
 	t.Parallel()
 	for says, config := range map[string]jujutest.Config{
 		"istio-namespace":                         {"istio-namespace": "istio system"},
-		"no istiod in the namespace istio-sytem;": {"istio-namespace": "istio-sytem"},
+		"no istiod in the namespace istio-systen;": {"istio-namespace": "istio-systen"},
 		"root-overlap":                            {"root-overlap": "24"},
 		"api-timeout":                             {"api-timeout": "0"},
 	} {
