@@ -141,6 +141,9 @@ func parseHost(key, value *yaml.Node) (Host, error) {
 		// The value is not quoted: it may be a key, pasted in the wrong place.
 		err = errors.New(`secret must be the URI that juju add-secret printed, starting with "secret:"`)
 	}
+	if err == nil && !strings.Contains(name, ".") {
+		err = errors.New("it has no dot, and Istio cannot route such a name; give the host's full name")
+	}
 	if err != nil {
 		return Host{}, fmt.Errorf("%s: %w", name, err)
 	}

@@ -53,6 +53,7 @@ func TestABadHostIsNamedWithItsLine(t *testing.T) {
 		"a.example, b.example: a":                       "is 2 names; give one",
 		"a..example: a":                                 "empty label",
 		"192.0.2.1: a":                                  "is not a DNS name",
+		"intranet: a":                                   "line 1: intranet: it has no dot",
 		"a_b.example: a":                                "is not a DNS name",
 		"hosts:\n  a.example: a":                        `remove the line "hosts:"`,
 		"a.example:\n\tapplication: a":                  "line 2 is indented with a tab",
