@@ -229,6 +229,26 @@ func TestAWildcardDoesNotTakeAHostUnderIt(t *testing.T) {
 	})
 }
 
+func TestAHostKeepsItsCertificateUntilItsNewSecretIsUsable(t *testing.T) {
+	t.Parallel()
+	s := newSites(t, "istio", 2)
+	uri, err := s.model.AddSecret("api", s.ownPair("api.example"))
+	require.NoError(t, err)
+	old := s.leafIn(hostSecretRef("api.example"))
+	s.configure(settings{"hosts": strings.Replace(s.hosts, "provider: corporate", "secret: '"+uri+"'", 1)})
+	s.fire("update-status")
+	assert.Contains(t, s.status(), "blocked: the secret of api.example in hosts")
+	assert.Equal(t, old, s.leafIn(hostSecretRef("api.example")))
+	assert.Equal(t, "redirect", s.visit("http://api.example/"))
+	assert.Equal(t, []string{"shop.example"}, s.public.requestedNames())
+
+	require.NoError(t, s.model.GrantSecret("api", s.app))
+	s.fire("update-status")
+	s.settle()
+	assert.NotEqual(t, old, s.leafIn(hostSecretRef("api.example")))
+	assert.NotContains(t, s.corporate.requestedNames(), "api.example")
+}
+
 func TestSubdomainsFollowTheRelations(t *testing.T) {
 	eachKind(t, func(t *testing.T, kind string) {
 		w := newWorld(t, 1, settings{"gateway-kind": kind, "csr-domain-name": "", "external-hostname": "apps.example", "routing-mode": "Subdomain"})

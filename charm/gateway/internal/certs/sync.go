@@ -47,6 +47,10 @@ func (s Syncer) Sync(ctx context.Context) (Set, error) {
 	own, _ := first.Serving()
 	for _, w := range s.hostWants(config.SitesOf(own.Pair.Chain).Names) {
 		c, err := s.start(ctx, w)
+		// A provider's certificate stays until the operator's own can take its place.
+		if _, usable := c.Serving(); w.secret != "" && !usable && slices.ContainsFunc(s.servedFrom(w.host), model.Origin.IsRelation) {
+			w.related, w.asBefore = true, true
+		}
 		wants, set, failure = append(wants, w), append(set, c), errors.Join(failure, err)
 	}
 

@@ -20,6 +20,8 @@ type want struct {
 	// related is whether a provider is asked, and provider the only one that is.
 	related  bool
 	provider string
+	// asBefore is whether only to keep and renew the earlier request.
+	asBefore bool
 	// usesDefault is whether the default certificate makes one for the host needless.
 	usesDefault bool
 }
@@ -93,6 +95,9 @@ func (s Syncer) requests(wants []want) (requests []tlscerts.Request) {
 		}
 		if w.host == "" && request.Names.IsEmpty() {
 			request.Names = s.Addresses // still "as before" if there are none
+		}
+		if w.asBefore {
+			request = tlscerts.Request{ID: request.ID, RenewAt: request.RenewAt}
 		}
 		if w.related {
 			requests = append(requests, request)
