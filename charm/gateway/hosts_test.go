@@ -229,6 +229,23 @@ func TestAWildcardDoesNotTakeAHostUnderIt(t *testing.T) {
 	})
 }
 
+func TestAWildcardsListenerLeadsAHostUnderItToItsOwnApplication(t *testing.T) {
+	eachKind(t, func(t *testing.T, kind string) {
+		w := newWorld(t, 1, settings{"gateway-kind": kind, "require-tls": true, "hosts": "'*.example.com': tenants\nm.example.com: {application: shop, provider: absent}"})
+		w.route("tenants")
+		w.route("shop")
+		provider := w.provider("ca").signAll()
+		assert.Equal(t, "shop", w.visit("https://m.example.com/"))
+
+		w.configure(settings{"csr-domain-name": "www.example *.example.com"})
+		provider.signAll()
+		require.False(t, w.exists(hostSecretRef("*.example.com")))
+		assert.Equal(t, "shop", w.visit("https://m.example.com/"))
+		assert.Equal(t, "tenants", w.visit("https://a.example.com/"))
+		assert.Contains(t, w.status(), "blocked: m.example.com has no certificate")
+	})
+}
+
 func TestAHostKeepsItsCertificateUntilItsNewSecretIsUsable(t *testing.T) {
 	t.Parallel()
 	s := newSites(t, "istio", 2)

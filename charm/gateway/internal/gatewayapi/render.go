@@ -27,7 +27,7 @@ func (r *Renderer) Render(g model.Gateway) inventory.Manifest {
 		m.Objects = append(m.Objects, challengeRoute(g, route))
 	}
 	for _, route := range g.Routes {
-		if g.Site(route.Host).Routed() {
+		if g.Attached(g.Site(route.Host)) {
 			m.Objects = append(m.Objects, r.applicationRoutes(g, route)...)
 		}
 	}

@@ -54,6 +54,9 @@ func (r *Renderer) applicationRoutes(g model.Gateway, route model.Route) (object
 	if site.Secret != "" {
 		secure = append(secure, httpsListenerOf(site))
 	}
+	for _, other := range g.Covering(site) {
+		secure = append(secure, httpsListenerOf(other))
+	}
 	if g.HSTS() == "" || len(secure) == 0 {
 		add("", rule, slices.Concat(plain, secure)...)
 		return objects

@@ -26,7 +26,7 @@ func (r *Renderer) Render(g model.Gateway) inventory.Manifest {
 		m.Objects = append(m.Objects, challengeRoute(g, route))
 	}
 	for _, route := range g.Routes {
-		if route.Host == "" || g.Site(route.Host).Routed() {
+		if route.Host == "" || g.Attached(g.Site(route.Host)) {
 			m.Objects = append(m.Objects, applicationRoute(g, route))
 		}
 	}
@@ -126,6 +126,9 @@ func applicationRoute(g model.Gateway, route model.Route) kube.Object {
 	}
 	if site.Host != "" && len(serversOf(l, site)) > 0 {
 		parents = append(parents, l.Name+model.HostSuffix(site.Host))
+	}
+	for _, other := range g.Covering(site) {
+		parents = append(parents, l.Name+model.HostSuffix(other.Host))
 	}
 	return inventory.ForRoute(route, virtualService(g, route.Origin(), g.Name(route, l.Namespace), route.Host, parents, rule))
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/config"
 	"github.com/gateway-tls/gateway-tls/lib/ingress"
+	"github.com/gateway-tls/gateway-tls/lib/pki"
 )
 
 // Host is a name at which one application is served.
@@ -57,13 +58,13 @@ func (f Facts) Hosts() Hosts {
 	return hosts
 }
 
-// holderOf returns the relation that a configured host is for. Juju hides the
-// name of an application in another model, so that one is taken at its word.
+// holderOf returns the relation that a configured host is for, or the undecided
+// one that has it now. Juju hides the name of an application in another model, so
+// that one is taken at its word.
 func (f Facts) holderOf(host config.Host) Origin {
-	var remote, undecided Origin
-	for _, request := range slices.Backward(f.Requests.Routes) {
-		if strings.HasPrefix(request.Relation.RemoteApp, "remote-") && request.Route.Service == host.Application {
-			remote = OriginOf(request.Relation)
+	for _, kept := range f.kept() {
+		if kept.Host == host.Name && kept.Prefix == "/" {
+			return kept.Origin
 		}
 	}
 	for _, request := range f.Requests.Routes {
@@ -71,12 +72,12 @@ func (f Facts) holderOf(host config.Host) Origin {
 			return OriginOf(request.Relation)
 		}
 	}
-	for _, kept := range f.kept() {
-		if kept.Host == host.Name && kept.Prefix == "/" {
-			undecided = kept.Origin
+	for _, request := range f.Requests.Routes {
+		if strings.HasPrefix(request.Relation.RemoteApp, "remote-") && request.Route.Service == host.Application {
+			return OriginOf(request.Relation)
 		}
 	}
-	return cmp.Or(undecided, remote)
+	return ""
 }
 
 // refusal says why there cannot be one more host, or gives "".
@@ -119,7 +120,7 @@ func (g *Gateway) planHosts(f Facts, hosts Hosts) {
 	for _, host := range hosts.All {
 		own := f.Certificates.Of(host.Name)
 		site := planSite(f, own)
-		site.OnDefault = config.Covers(covered, host.Name) && (site.HTTPS() || !host.NamesSource())
+		site.OnDefault = config.Covers(covered, host.Name) && (site.HTTPS() || host.Provider == "")
 		if site.OnDefault || own.UsesDefault && !g.Default.HTTPS() {
 			site.HTTP = g.Default.HTTP
 		}
@@ -127,6 +128,30 @@ func (g *Gateway) planHosts(f Facts, hosts Hosts) {
 		g.describeHost(host, site, own)
 	}
 }
+
+// Covering returns the other sites on whose HTTPS listener a wildcard's
+// application would get a host's requests, unless the host's routes are there too.
+// A browser reuses a connection for any name that its certificate covers, and a
+// host without a certificate has no listener of its own.
+func (g Gateway) Covering(site Site) (others []Site) {
+	var onDefault bool
+	for _, wildcard := range g.Hosts {
+		if wildcard.Host == site.Host || !Matches(wildcard.Host, site.Host) {
+			continue
+		}
+		if wildcard.Secret != "" && config.Covers(pki.CertificateNames(g.Certificates.Of(wildcard.Host).Chain.Leaf()), site.Host) {
+			others = append(others, wildcard)
+		}
+		onDefault = onDefault || wildcard.OnDefault
+	}
+	if onDefault && !site.OnDefault && config.Covers(g.certifiedByDefault(), site.Host) {
+		others = append(others, g.Default)
+	}
+	return others
+}
+
+// Attached reports whether any listener carries a site's routes.
+func (g Gateway) Attached(site Site) bool { return site.Routed() || len(g.Covering(site)) > 0 }
 
 func (g *Gateway) describeHost(host Host, site Site, own Certificate) {
 	switch {

@@ -99,8 +99,11 @@ func (g *Gateway) avoidConflicts(f Facts) (givenUp bool) {
 func (g Gateway) describe(f Facts) []Condition {
 	conditions := g.describeHosts()
 	sourceless := len(f.Certificates.Of("").Sources) == 0
-	if sourceless && len(g.Hosts) > 0 && !slices.ContainsFunc(g.Routes, func(route Route) bool { return route.Host == "" }) {
-		return conditions // nothing of ours is on the default site
+	needed := len(g.Hosts) == 0 ||
+		slices.ContainsFunc(g.Routes, func(route Route) bool { return route.Host == "" }) ||
+		slices.ContainsFunc(f.Certificates, func(c Certificate) bool { return c.UsesDefault })
+	if sourceless && !needed {
+		return conditions
 	}
 	remedy := "integrate a certificate provider or set tls-secret-id"
 	if g.Sites.Names.IsEmpty() && !g.Sites.CertifiesAddress() {
