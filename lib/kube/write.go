@@ -28,7 +28,7 @@ func (c *Client) Check(ctx context.Context, want Object) error {
 // returns it. If this hook has already read the object and it matches, Apply
 // makes no request. Fields that others have added are left as they are, unless
 // want is [Object.Exclusive] there. An object that someone else manages gives
-// AlreadyExists.
+// AlreadyExists. Undoing someone else's edit is logged as a warning.
 //
 // Of want's metadata only the names, labels and annotations are applied.
 func (c *Client) Apply(ctx context.Context, want Object) (Object, error) {
@@ -52,7 +52,25 @@ func (c *Client) Apply(ctx context.Context, want Object) (Object, error) {
 	if err != nil {
 		return Object{}, err
 	}
-	return c.removeSurplus(ctx, applied, want)
+	if applied, err = c.removeSurplus(ctx, applied, want); err != nil {
+		return Object{}, err
+	}
+	// The same digest means that the charm wanted no change, so someone else made one.
+	if live != nil && live.Annotations[digestAnnotation] == applied.Annotations[digestAnnotation] && c.Holds(want) {
+		c.hook.Log.WarnContext(ctx, "reverted a change to "+want.String()+"; make changes through the charm's options and relations", "by", c.lastEditor(*live))
+	}
+	return applied, nil
+}
+
+// lastEditor names the other field manager that wrote an object last.
+func (c *Client) lastEditor(object Object) string {
+	editor, at := "unknown", &metav1.Time{}
+	for _, entry := range object.ManagedFields {
+		if entry.Manager != c.fieldManager() && entry.Subresource == "" && at.Before(entry.Time) {
+			editor, at = entry.Manager, entry.Time
+		}
+	}
+	return editor
 }
 
 // Holds reports whether the object, as this hook last read or wrote it, matches
