@@ -14,7 +14,9 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
@@ -33,6 +35,8 @@ type Server struct {
 	// AfterWrite, if set, runs after each request that changed something. It
 	// may use the server, as a controller would.
 	AfterWrite func(Request)
+	// Now, if set, dates each object's creation and the charm's last write to it.
+	Now func() time.Time
 
 	mu       sync.Mutex
 	kinds    map[string]kube.Kind // by group and resource
@@ -177,10 +181,23 @@ func (s *Server) store(ref kube.Ref, object *unstructured.Unstructured) {
 	if old, ok := s.objects[ref]; ok {
 		object.SetUID(old.GetUID())
 	}
+	if now := s.now(); now != nil {
+		object.SetCreationTimestamp(*now)
+		if old, ok := s.objects[ref]; ok {
+			object.SetCreationTimestamp(old.GetCreationTimestamp())
+		}
+	}
 	s.objects[ref] = object
 	if kept, ok := s.restored[ref]; ok {
 		s.restored[ref] = s.namedLists(ref).unchanged(kept, object.Object)
 	}
+}
+
+func (s *Server) now() *metav1.Time {
+	if s.Now == nil {
+		return nil
+	}
+	return new(metav1.NewTime(s.Now()))
 }
 
 func convert(from, into any) {

@@ -131,7 +131,7 @@ func (s *Server) handle(request Request, r *http.Request) (any, *apierrors.Statu
 			object.SetFinalizers(old.GetFinalizers())
 			object.SetDeletionTimestamp(old.GetDeletionTimestamp())
 		}
-		object.SetManagedFields([]metav1.ManagedFieldsEntry{{Manager: r.URL.Query().Get("fieldManager")}})
+		object.SetManagedFields([]metav1.ManagedFieldsEntry{{Manager: r.URL.Query().Get("fieldManager"), Operation: metav1.ManagedFieldsOperationApply, Time: s.now()}})
 		if !request.DryRun {
 			s.store(request.Ref, object)
 		}
@@ -146,7 +146,7 @@ func (s *Server) handle(request Request, r *http.Request) (any, *apierrors.Statu
 		old = &unstructured.Unstructured{Object: merge(old.DeepCopy().Object, patch)}
 		s.store(request.Ref, old)
 	case request.Method == http.MethodDelete && len(old.GetFinalizers()) > 0:
-		old.SetDeletionTimestamp(new(metav1.Unix(1, 0))) // the server has no clock
+		old.SetDeletionTimestamp(new(metav1.Unix(1, 0))) // long ago
 	case request.Method == http.MethodDelete:
 		s.remove(request.Ref)
 	}
