@@ -30,7 +30,8 @@ func charm(ctx context.Context, h *juju.Hook) error {
 		return err
 	}
 	// Each step runs, whatever became of the others.
-	return cmp.Or(askForIngress(ctx, h, c), offerAuth(ctx, h, c), showGateway(ctx, h), showCAs(ctx, h))
+	return cmp.Or(askForIngress(ctx, h, c), offerAuth(ctx, h, c), showGateway(ctx, h), showCAs(ctx, h),
+		h.SetPorts(ctx, juju.Port{Number: c.Port}, juju.Port{Number: c.AuthPort})) // Juju puts them on the Service
 }
 
 func askForIngress(ctx context.Context, h *juju.Hook, c config) error {
