@@ -53,6 +53,12 @@ provides:
   send-ca-cert:
     interface: certificate_transfer
     optional: true
+  metrics-endpoint:
+    interface: prometheus_scrape
+    optional: true
+  grafana-dashboard:
+    interface: grafana_dashboard
+    optional: true
 
 peers:
   peers:

@@ -20,15 +20,18 @@ const (
 	renewAction = "renew-certificate"
 )
 
-// hostParam returns the name that the running action is about, or "".
-func hostParam(ctx context.Context, action *juju.Action) (string, error) {
-	var params struct {
-		Host string `json:"host"`
+// certificateParams are those of the actions on certificates.
+type certificateParams struct {
+	// Host is the name that the action is about, or "".
+	Host  string `json:"host"`
+	Force bool   `json:"force"`
+}
+
+func readParams(ctx context.Context, action *juju.Action) (params certificateParams, err error) {
+	if err = action.Params(ctx, &params); err == nil {
+		params.Host, err = config.ParseName(params.Host)
 	}
-	if err := action.Params(ctx, &params); err != nil {
-		return "", err
-	}
-	return config.ParseName(params.Host)
+	return params, err
 }
 
 // renewal returns what the running action asks to renew, or nil.
@@ -37,17 +40,18 @@ func (r *run) renewal(ctx context.Context) *certs.Renewal {
 	if action == nil || action.Name != renewAction {
 		return nil
 	}
-	host, err := hostParam(ctx, action)
+	params, err := readParams(ctx, action)
 	if err != nil {
 		return nil // the action's answer says why
 	}
-	return &certs.Renewal{Host: host, Force: true}
+	return &certs.Renewal{Host: params.Host, Force: params.Force}
 }
 
 // chosenCertificates returns the one that serves the action's host, or all
 // without a host.
 func (r *run) chosenCertificates(ctx context.Context, action *juju.Action) (certs.Set, error) {
-	host, err := hostParam(ctx, action)
+	params, err := readParams(ctx, action)
+	host := params.Host
 	if err != nil || host == "" {
 		return r.certificates, err
 	}
@@ -64,6 +68,10 @@ func (r *run) answer(ctx context.Context, action *juju.Action) error {
 		return r.showCertificate(ctx, action)
 	case renewAction:
 		return r.reportRenewal(ctx, action)
+	case routesAction:
+		return r.showRoutes(ctx, action)
+	case checkAction:
+		return r.checkGateway(ctx, action)
 	}
 	return action.Fail(ctx, "unknown action %q", action.Name)
 }
@@ -146,6 +154,7 @@ func (r *run) reportRenewal(ctx context.Context, action *juju.Action) error {
 		return action.Fail(ctx, "host: %v", err)
 	}
 	var outcomes []string
+	var pending string
 	var own model.Origin
 	for _, certificate := range chosen {
 		for _, source := range certificate.Sources {
@@ -154,13 +163,17 @@ func (r *run) reportRenewal(ctx context.Context, action *juju.Action) error {
 			} else if !source.Origin.IsRelation() {
 				own = source.Origin
 			}
+			if state := source.State; state.Pending != nil && (state.AlreadyPending || state.NextRequest.IsZero()) {
+				pending += pki.EncodeRequest(state.Pending)
+			}
 		}
 	}
 	switch {
 	case len(outcomes) > 0:
 		return action.SetResults(ctx, struct {
-			Result string `json:"result"`
-		}{strings.Join(outcomes, "; ")})
+			Result         string `json:"result"`
+			PendingRequest string `json:"pending-request,omitempty"`
+		}{strings.Join(outcomes, "; "), pending})
 	case r.problems() != "":
 		return action.Fail(ctx, "nothing was requested: %s", r.problems())
 	case own != "":
@@ -171,6 +184,8 @@ func (r *run) reportRenewal(ctx context.Context, action *juju.Action) error {
 
 func renewalOutcome(state tlscerts.State) string {
 	switch {
+	case state.AlreadyPending:
+		return fmt.Sprintf("the request of %s is still pending with %s; to replace it, add force=true", words.Time(state.Requested), state.Relation.RemoteApp)
 	case !state.NextRequest.IsZero():
 		return fmt.Sprintf("will ask %s at %s, 30 s after the last request", state.Relation.RemoteApp, words.Time(state.NextRequest))
 	case state.Pending != nil:

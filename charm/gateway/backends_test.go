@@ -97,11 +97,14 @@ func TestAnH2CBackendGetsAServiceThatSaysSo(t *testing.T) {
 
 func TestKindsThatAreNotInUseAreNotListed(t *testing.T) {
 	t.Parallel()
-	onClasses(t, allProxies(), func(w *world, _ string) {
+	onClasses(t, allProxies(), func(w *world, class string) {
 		w.backend("api", "h2c", map[string]string{"app": "api"}).remove()
 		w.cluster.Requests()
 		w.fire("update-status")
-		optional := []string{middlewareKind.Name, destinationRuleKind.Name, backendTLSPolicyKind.Name, configMapKind.Name, serviceKind.Name}
+		optional := []string{middlewareKind.Name, destinationRuleKind.Name, backendTLSPolicyKind.Name, configMapKind.Name}
+		if class != istioKind { // there, any Service of the gateway's pods can move a listener
+			optional = append(optional, serviceKind.Name)
+		}
 		for _, request := range w.cluster.Requests() {
 			assert.False(w, request.Name == "" && slices.Contains(optional, request.Kind), request.Kind)
 		}

@@ -40,8 +40,8 @@ func New(cluster kube.Cluster) juju.Charm {
 		if h.Event.Action != nil {
 			r.note(r.answer(ctx, h.Event.Action))
 		}
+		r.note(r.log(ctx))
 		h.Report(r.statuses()...)
-		r.log(ctx)
 		return r.failure
 	}
 }
@@ -54,10 +54,19 @@ type run struct {
 
 	// certificates is what the hook has found, for an action to show.
 	certificates certs.Set
+	// applied is nil unless the hook got as far as applying a plan.
+	applied *applied
 
 	conditions []model.Condition
 	// failure joins the errors that are not statuses, for juju.Run to judge.
 	failure error
+}
+
+// applied is a plan, with what it was made from and what became of it.
+type applied struct {
+	view
+	gateway model.Gateway
+	outcome inventory.Outcome
 }
 
 func (r *run) report(conditions ...model.Condition) {
@@ -81,15 +90,6 @@ func (r *run) statuses() []juju.Status {
 		statuses[i] = condition.Status
 	}
 	return statuses
-}
-
-// log records what is amiss. The status shows only the most severe level.
-func (r *run) log(ctx context.Context) {
-	for _, condition := range r.conditions {
-		if condition.Level == juju.LevelBlocked || condition.Level == juju.LevelWaiting {
-			r.hook.Log.DebugContext(ctx, condition.Message, "reason", condition.Reason)
-		}
-	}
 }
 
 // dispatch does this unit's part: only a leader that has started touches Kubernetes.

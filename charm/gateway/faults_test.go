@@ -306,6 +306,7 @@ func TestASecondGatewayOnTheSamePortBlocksAlone(t *testing.T) {
 	assert.Contains(t, w.status(), "active: serving HTTPS")
 	assert.Equal(t, before, w.objects())
 
+	w.putPorts(serviceRef, nil, map[int32]int32{80: 8080, 443: 8443, 9443: 9443})
 	require.NoError(t, second.Configure(settings{"https-port": 9443}))
 	w.settle()
 	assert.Contains(t, second.Info().Status.String(), "active: serving HTTPS")

@@ -33,14 +33,18 @@ func (r *run) reconcile(ctx context.Context, given config.Given) error {
 	if err != nil {
 		return err
 	}
+	before := v.inventory.Items()
 	outcome := v.inventory.Apply(ctx, gateway, v.renderer.Render(gateway), v.Requests.Undecided, r.hook.Now())
+	r.note(r.logRestored(ctx, before, v.inventory.Items()))
 
 	// Tell the operator and the relations.
 	r.report(gateway.Conditions...)
 	r.report(r.certificates.Conditions()...)
 	r.reportOutcome(gateway, outcome)
-	r.report(v.renderer.Conditions(gateway, r.hook.Now())...)
-	return r.publish(ctx, v, gateway, outcome)
+	r.report(v.renderer.Conditions(gateway)...)
+	r.note(r.inspect(ctx, v, gateway), r.publish(ctx, v, gateway, outcome))
+	r.applied = &applied{v, gateway, outcome}
+	return r.monitor(ctx)
 }
 
 // look returns a view even with an error, as [run.observe] does.

@@ -159,12 +159,12 @@ func TestTheStatusSaysWhenNothingMayBeServing(t *testing.T) {
 
 	w.cluster.Serve(gatewayClassKind)
 	w.configure(settings{"gateway-kind": "gateway-api"})
-	assert.Contains(t, w.status(), "GatewayClass istio not found: nothing serves the Gateway")
+	assert.Contains(t, w.status(), "GatewayClass istio not found, so nothing serves the Gateway")
 	w.cluster.Put(gatewayClassKind.Ref("", "istio"), struct{}{})
 	w.cluster.Put(apiGatewayRef, json.RawMessage(`{"status": {"conditions": [
 		{"type": "Accepted", "status": "False", "message": "no such port", "lastTransitionTime": "2030-01-01T00:00:00Z"}]}}`))
 	w.fire("update-status")
-	assert.Regexp(t, "^active: serving HTTPS; certificate [^;]*$", w.status(), "a passing complaint")
+	assert.Contains(t, w.status(), "waiting: starting: its controller does not accept", "a passing complaint")
 	w.jump(5 * time.Minute)
 	w.fire("update-status")
 	assert.Equal(t, "blocked: its controller does not accept Gateway kubeflow/istio-gateway: no such port; check gateway-class and the ports", w.status())

@@ -11,10 +11,11 @@ import (
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/istio"
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/model"
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/service"
+	"github.com/gateway-tls/gateway-tls/lib/kube"
 )
 
 // A renderer is all that the charm knows of one kind of gateway. It reads the
-// cluster when it is made, and its methods make no calls.
+// cluster when it is made, and only Inspect makes calls later.
 type renderer interface {
 	// Platform says what the plan can count on.
 	Platform() model.Platform
@@ -22,7 +23,9 @@ type renderer interface {
 	Render(model.Gateway) inventory.Manifest
 	// Conditions gives, after those have been applied, the reasons to think that
 	// clients are not served as planned.
-	Conditions(model.Gateway, time.Time) []model.Condition
+	Conditions(model.Gateway) []model.Condition
+	// Inspect asks the cluster what stands between clients and an open gateway's routes.
+	Inspect(context.Context, *kube.Client, model.Gateway, time.Time) ([]model.Condition, error)
 }
 
 // kinds lists what any renderer makes, since an earlier one may have left objects.
@@ -44,6 +47,10 @@ func newRenderer(ctx context.Context, v view) (renderer, error) {
 // secretsOnly is the renderer of a charm that makes no Gateway.
 type secretsOnly model.Platform
 
-func (s secretsOnly) Platform() model.Platform                            { return model.Platform(s) }
-func (secretsOnly) Render(model.Gateway) inventory.Manifest               { return inventory.Manifest{} }
-func (secretsOnly) Conditions(model.Gateway, time.Time) []model.Condition { return nil }
+func (s secretsOnly) Platform() model.Platform                 { return model.Platform(s) }
+func (secretsOnly) Render(model.Gateway) inventory.Manifest    { return inventory.Manifest{} }
+func (secretsOnly) Conditions(model.Gateway) []model.Condition { return nil }
+
+func (secretsOnly) Inspect(context.Context, *kube.Client, model.Gateway, time.Time) ([]model.Condition, error) {
+	return nil, nil
+}

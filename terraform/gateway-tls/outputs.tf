@@ -6,11 +6,13 @@ output "app_name" {
 output "provides" {
   description = "Endpoints that the charm provides."
   value = {
-    acme_challenge = "acme-challenge"
-    gateway_info   = "gateway-info"
-    ingress        = "ingress"
-    ingress_auth   = "ingress-auth"
-    send_ca_cert   = "send-ca-cert"
+    acme_challenge    = "acme-challenge"
+    gateway_info      = "gateway-info"
+    grafana_dashboard = "grafana-dashboard"
+    ingress           = "ingress"
+    ingress_auth      = "ingress-auth"
+    metrics_endpoint  = "metrics-endpoint"
+    send_ca_cert      = "send-ca-cert"
   }
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -28,11 +29,18 @@ type inProcess struct {
 }
 
 func newInProcess(t *testing.T, config jujutest.Config) inProcess {
+	return newInProcessAt(t, time.Time{}, config)
+}
+
+// newInProcessAt starts the simulated clock at a time or, given zero, now.
+func newInProcessAt(t *testing.T, start time.Time, config jujutest.Config) inProcess {
 	name := newModelName()
 	_, err := shared.Kubectl(t.Context(), "create", "namespace", name)
 	require.NoError(t, err)
+	pod := map[string]string{"test": name, "app": "istio-ingressgateway-workload"}
+	require.NoError(t, shared.AddPod(t.Context(), name, "proxy", pod))
 	m := inProcess{t: t, api: &requestLog{}}
-	m.controller, err = jujutest.NewController(jujutest.Options{})
+	m.controller, err = jujutest.NewController(jujutest.Options{Start: start})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, m.controller.Close()) })
 	m.Model, err = m.controller.AddModel(name, jujutest.ModelConfig{NoRetry: true})

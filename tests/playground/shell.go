@@ -60,7 +60,7 @@ func newShell(s *stage.Stage) (*shell, error) {
 	sh := &shell{scratch: scratch, services: httptest.NewServer(newServices(s))}
 	searchPath := []string{sh.path("bin"), filepath.Join(root, ".build", "bin"), os.Getenv("PATH")}
 	sh.env = append(append(os.Environ(), s.Juju.Env()...),
-		"PATH="+strings.Join(searchPath, ":"), "CHECKOUT="+root, "JUJU_MODEL=",
+		"PATH="+strings.Join(searchPath, ":"), "CHECKOUT="+root, "JUJU_MODEL=", "GATEWAY_ADDRESS="+rig.Address(s.Traefik.HTTPSPort),
 		"CURL_HOME="+scratch.Dir, "KUBECACHEDIR="+sh.path("kubectl"), "HISTFILE="+sh.path("history"))
 	if err := errors.Join(sh.writeSettings(s), sh.linkCharms(root), sh.startACME(s.Traefik)); err != nil {
 		sh.close()

@@ -36,6 +36,8 @@ type story struct {
 	t        testing.TB
 	model    *jujucli.Model
 	site     rig.Site
+	// trusted holds the CA of each provider that a client has needed.
+	trusted map[string]string
 }
 
 type storyKey struct{}
@@ -104,7 +106,7 @@ func (s *story) kubectlOutput(ctx context.Context, args ...string) (string, erro
 	return rig.Output(s.kubectlCommand(ctx, args...))
 }
 
-func (s *story) await(ctx context.Context, _ *testscript.TestScript, args []string) error {
+func (s *story) await(ctx context.Context, ts *testscript.TestScript, args []string) error {
 	app, detail := args[0], strings.Join(args[2:], " ")
 	var condition jujucli.Condition
 	switch args[1] {
@@ -119,8 +121,11 @@ func (s *story) await(ctx context.Context, _ *testscript.TestScript, args []stri
 	default:
 		condition = jujucli.Reports(app, args[1], regexp.MustCompile(detail))
 	}
-	_, err := s.model.Await(ctx, condition)
-	return err
+	status, err := s.model.Await(ctx, condition)
+	if err != nil {
+		return err
+	}
+	return s.verifyActive(ctx, ts, status)
 }
 
 func (s *story) eventually(ctx context.Context, _ *testscript.TestScript, args []string) error {

@@ -34,6 +34,8 @@ type platform struct {
 	gateway func(context.Context, *story) (rig.Site, []string, error)
 	// backend puts a server that answers "APP got PATH" behind APP's Service.
 	backend func(ctx context.Context, s *story, app string, port int) error
+	// pod adds one that is ready and does nothing.
+	pod func(ctx context.Context, s *story, name string, labels map[string]string) error
 	// sweep removes what a failed story may have left outside its model.
 	sweep func(context.Context, *story) error
 }
@@ -66,6 +68,9 @@ func newLocal(t *testing.T, crds ...cluster.CRDs) *platform {
 		backend: func(ctx context.Context, s *story, app string, port int) error {
 			return c.StartBackend(ctx, s.model.Name, app, port)
 		},
+		pod: func(ctx context.Context, s *story, name string, labels map[string]string) error {
+			return c.AddPod(ctx, s.model.Name, name, labels)
+		},
 		sweep: func(context.Context, *story) error { return nil }, // the whole cluster goes
 	}
 }
@@ -94,6 +99,7 @@ func newMicroK8s(t *testing.T) *platform {
 		workdir:    workdir,
 		gateway:    istioGateway,
 		backend:    sidecarBackend,
+		pod:        idlePod,
 		sweep: func(ctx context.Context, s *story) error {
 			_, err := s.kubectlOutput(ctx, "delete", ownedKinds, "--all-namespaces", "--selector", s.owned())
 			return err
@@ -107,6 +113,16 @@ func istioGateway(ctx context.Context, s *story) (rig.Site, []string, error) {
 		"--output", "jsonpath={.status.loadBalancer.ingress[0].ip}")
 	site := rig.Site{Address: strings.TrimSpace(address), HTTPPort: 80, HTTPSPort: 443}
 	return site, []string{"gateway-namespace=" + namespace, "gateway-service-name=" + service}, err
+}
+
+func idlePod(ctx context.Context, s *story, name string, labels map[string]string) error {
+	args := []string{"run", name, "--image=python:3-alpine"}
+	var pairs []string
+	for key, value := range labels {
+		pairs = append(pairs, key+"="+value)
+	}
+	_, err := s.kubectlOutput(ctx, append(args, "--labels="+strings.Join(pairs, ","), "--", "sleep", "86400")...)
+	return err
 }
 
 const echoServer = `

@@ -99,7 +99,7 @@ func (p *platform) begin(env *testscript.Env) (*story, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &story{platform: p, t: t, model: model}
+	s := &story{platform: p, t: t, model: model, trusted: map[string]string{}}
 	t.Cleanup(func() {
 		ctx, cancel := context.WithTimeout(context.Background(), 15*time.Minute)
 		defer cancel()
@@ -109,7 +109,7 @@ func (p *platform) begin(env *testscript.Env) (*story, error) {
 		require.NoError(t, model.Destroy(ctx))
 		require.NoError(t, p.sweep(ctx, s))
 	})
-	return s, nil
+	return s, s.addGatewayPods(p.ctx)
 }
 
 func charm(t *testing.T, name string) string {

@@ -31,6 +31,8 @@ type Facts struct {
 	// Closed is why the gateway serves no clients, with the next step. It is
 	// empty while the gateway is open.
 	Closed string
+	// Blocked is whatever else the operator must put right, with the next step.
+	Blocked string
 }
 
 // Certificate is one that the charm has put in place.

@@ -48,6 +48,12 @@ func (f Facts) rules(app string) []prometheus.Rule {
 		closed.For = closedPatience
 		rules = append(rules, closed)
 	}
+	if f.Blocked != "" {
+		blocked := alert("GatewayBlocked", warning, "vector(1)", nil,
+			app+" is blocked, and some clients may fail.", sentence(f.Blocked)+" "+seeStatus(app))
+		blocked.For = closedPatience
+		rules = append(rules, blocked)
+	}
 	return rules
 }
 

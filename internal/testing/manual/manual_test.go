@@ -101,7 +101,7 @@ func statusFormats(t *testing.T, pattern string) (formats []string) {
 func TestEveryStatusOfTheGatewayIsExplained(t *testing.T) {
 	t.Parallel()
 	page := read(t, "docs/operators/status.md")
-	verbs := regexp.MustCompile(`%[.0-9]*[a-z]`)
+	verbs := regexp.MustCompile(`%[.0-9[\]]*[a-z]`)
 	for _, pattern := range []string{"charm/gateway/*.go", "charm/gateway/internal/*/*.go", "lib/tlscerts/*.go", "lib/kube/*.go"} {
 		for _, format := range statusFormats(t, pattern) {
 			for _, words := range verbs.Split(format, -1) {

@@ -7,10 +7,8 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/juju/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/config"
@@ -115,25 +113,6 @@ func (r *Renderer) Platform() model.Platform {
 }
 
 // Conditions gives the reasons to think that clients are not served as planned.
-func (r *Renderer) Conditions(g model.Gateway, now time.Time) (conditions []model.Condition) {
-	conditions = r.plainTextConditions(g)
-	conditions = append(conditions, r.backendConditions(g)...)
-	if r.classless { // its Gateway gets no status at all
-		conditions = append(conditions, model.NotProgrammed.Active(
-			"GatewayClass %s not found: nothing serves the Gateway until you install its controller or correct gateway-class", r.layout.Class))
-	}
-	gateway := r.live()
-	for _, c := range gateway.Status.Conditions {
-		// Controllers complain in passing while they catch up with a change.
-		if c.Status != metav1.ConditionFalse || c.ObservedGeneration != gateway.Generation || now.Sub(c.LastTransitionTime.Time) < time.Minute {
-			continue
-		}
-		switch why := cmp.Or(c.Message, c.Reason); gatewayv1.GatewayConditionType(c.Type) {
-		case gatewayv1.GatewayConditionAccepted:
-			conditions = append(conditions, model.NotProgrammed.Blocked("its controller does not accept %s: %.300s; check gateway-class and the ports", r.ref(), why))
-		case gatewayv1.GatewayConditionProgrammed: // as where there is no load balancer, though a node port works
-			conditions = append(conditions, model.NotProgrammed.Active("%s is not programmed: %.300s", r.ref(), why))
-		}
-	}
-	return conditions
+func (r *Renderer) Conditions(g model.Gateway) []model.Condition {
+	return append(r.plainTextConditions(g), r.backendConditions(g)...)
 }

@@ -1,7 +1,6 @@
 package gatewayapi
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -91,10 +90,8 @@ func (s routeSpec) onlyAnswersChallenges() bool {
 
 // onHTTP reports whether a route in a namespace asks for the Gateway's HTTP listener.
 func (r *Renderer) onHTTP(namespace string, spec routeSpec) bool {
-	l := r.layout
 	return slices.ContainsFunc(spec.ParentRefs, func(parent gatewayv1.ParentReference) bool {
-		return string(parent.Name) == l.Name && string(*cmp.Or(parent.Namespace, new(gatewayv1.Namespace(namespace)))) == l.Namespace &&
-			mayUseHTTP(parent) && (parent.Port == nil || *parent.Port == l.HTTPPort)
+		return r.isParent(namespace, parent) && mayUseHTTP(parent) && (parent.Port == nil || *parent.Port == r.layout.HTTPPort)
 	})
 }
 

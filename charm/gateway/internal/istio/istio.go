@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"time"
 
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/config"
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/envoy"
@@ -21,7 +20,8 @@ type Renderer struct {
 	layout    config.Layout
 	inventory *inventory.Inventory
 	service   service.Service
-	// otherServices may select the gateway's pods too. They are read only for authentication.
+	undecided map[model.Origin]bool
+	// otherServices may select the gateway's pods too, and map one of its ports to another.
 	otherServices []service.Service
 	// neighbours are other owners' Gateways on the same pods.
 	neighbours []kube.Object
@@ -32,20 +32,21 @@ type Renderer struct {
 // Observe reads what the renderer needs for the layout in f.
 func Observe(ctx context.Context, client *kube.Client, inv *inventory.Inventory, f model.Facts) (*Renderer, error) {
 	l := f.Config.Layout
-	front, err := service.Read(ctx, client, l.PodNamespace, l.Service)
+	services, err := service.List(ctx, client, l.PodNamespace)
 	if err != nil {
 		return nil, err
 	}
+	front := services.Named(service.Kind.Ref(l.PodNamespace, l.Service))
 	l.HTTPPort, l.HTTPSPort = cmp.Or(l.HTTPPort, portBehind(front, 80)), cmp.Or(l.HTTPSPort, portBehind(front, 443))
-	r := &Renderer{layout: l, inventory: inv, service: front}
+	r := &Renderer{layout: l, inventory: inv, service: front, undecided: f.Requests.Undecided}
 
 	others, err := inv.Others(ctx, gatewayKind)
 	r.neighbours = slices.DeleteFunc(slices.Clone(others), func(other kube.Object) bool { return !samePods(l.Selector, specOf(other).Selector) })
 	if err == nil && l.RequireTLS {
 		err = r.findPlainTextRoutes(ctx, client)
 	}
-	if err == nil && f.WantsAuth() {
-		err = r.findOtherServices(ctx, client)
+	if err == nil {
+		err = r.findOtherServices(ctx, client, services)
 	}
 	return r, err
 }
@@ -69,7 +70,7 @@ func (r *Renderer) Platform() model.Platform {
 }
 
 // Conditions gives the reasons to think that clients are not served as planned.
-func (r *Renderer) Conditions(g model.Gateway, _ time.Time) (conditions []model.Condition) {
+func (r *Renderer) Conditions(g model.Gateway) (conditions []model.Condition) {
 	for _, gateway := range gateways(g) {
 		for _, server := range specOf(gateway).Servers {
 			if conflict := r.conflict(server); conflict != nil {

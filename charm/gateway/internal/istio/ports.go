@@ -60,17 +60,9 @@ func (r *Renderer) sockets(numbers ...int32) []int32 {
 
 // findOtherServices finds the Services that select the gateway's pods or, while
 // there are no pods, those that could.
-func (r *Renderer) findOtherServices(ctx context.Context, client *kube.Client) error {
+func (r *Renderer) findOtherServices(ctx context.Context, client *kube.Client, all service.All) error {
 	l := r.layout
-	all, err := client.ListAll(ctx, service.Kind, l.PodNamespace)
-	if err != nil {
-		return err
-	}
-	for _, object := range all {
-		other, err := service.Decode(object)
-		if err != nil {
-			return err
-		}
+	for _, other := range all {
 		remaps := func(number int32) bool {
 			target, _ := other.Target(number)
 			return target != number

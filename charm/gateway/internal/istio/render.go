@@ -30,6 +30,7 @@ func (r *Renderer) Render(g model.Gateway) inventory.Manifest {
 			m.Objects = append(m.Objects, applicationRoute(g, route))
 		}
 	}
+	m.Objects = r.preferLongestPrefix(m.Objects)
 	if g.Closed {
 		m.Withdraw = r.inventory.Items().In(inventory.Gateway)
 	}

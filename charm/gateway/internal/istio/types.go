@@ -150,7 +150,7 @@ func disableGateway(gateway kube.Object) kube.Object {
 }
 
 func describeRoute(route kube.Object) inventory.Traits {
-	spec := inventory.SpecOf[virtualServiceSpec](route)
+	spec := readApplicationService(route).spec
 	traits := inventory.Traits{Role: inventory.Redirect, InEffect: !slices.Equal(spec.Gateways, []string{disabledGateway})}
 	for _, rule := range spec.HTTP {
 		if rule.hasBackends() {

@@ -1,6 +1,10 @@
 package model
 
-import "github.com/gateway-tls/gateway-tls/lib/juju"
+import (
+	"time"
+
+	"github.com/gateway-tls/gateway-tls/lib/juju"
+)
 
 // A Condition is one thing to tell the operator. The status and the log are
 // made from a hook's conditions.
@@ -9,6 +13,8 @@ type Condition struct {
 	juju.Status
 	// Route is the ingress relation that it is about, if it is about only one.
 	Route Origin
+	// Recheck is when to look again at what is still starting, or zero.
+	Recheck time.Time
 }
 
 // Reason classifies a [Condition], for code and logs.
@@ -34,8 +40,14 @@ const (
 	PortConflict Reason = "PortConflict"
 	// PlainTextRoute means that someone else's route goes against require-tls.
 	PlainTextRoute Reason = "PlainTextRoute"
-	// NotProgrammed means that no proxy may be serving the charm's objects.
+	// NotProgrammed means that a proxy does not serve some of the charm's objects.
 	NotProgrammed Reason = "NotProgrammed"
+	// Unreachable means that no client gets through the gateway, although it is open.
+	Unreachable Reason = "Unreachable"
+	// NoBackend means that a route leads to a Service or a port that does not exist.
+	NoBackend Reason = "NoBackend"
+	// Shadowed means that someone else's route takes the requests meant for ours.
+	Shadowed Reason = "Shadowed"
 	// Terminating means that a finalizer keeps a deleted object in the cluster.
 	Terminating Reason = "Terminating"
 	// Mutated means that the cluster stored something other than it was sent.

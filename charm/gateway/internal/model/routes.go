@@ -41,7 +41,9 @@ func HostSuffix(host string) string {
 
 // NoRoute is the condition of a relation that gets no route.
 func NoRoute(relation *juju.Relation, problem string) Condition {
-	return RouteRefused.Blocked("no route for %s (%s): %s", relation.RemoteApp, relation, problem)
+	c := RouteRefused.Blocked("no route for %s (%s): %s", relation.RemoteApp, relation, problem)
+	c.Route = OriginOf(relation)
+	return c
 }
 
 // kept returns the routes of undecided relations, which stay as they are.

@@ -1,10 +1,11 @@
-// Package service reads the Service in front of a gateway's pods: its addresses,
-// and how it maps ports.
+// Package service reads Services: the one in front of a gateway's pods, with its
+// addresses and how it maps ports, and those that routes lead to.
 package service
 
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"github.com/juju/errors"
 	corev1 "k8s.io/api/core/v1"
@@ -20,7 +21,8 @@ var Kind = kube.Kind{Versions: []string{"v1"}, Name: "Service", Resource: "servi
 // Service is one that may be absent. It then has no addresses and no ports.
 type Service struct {
 	kube.Ref
-	Found bool
+	Found   bool
+	Created time.Time
 	// Addresses is empty until a load balancer has one.
 	Addresses pki.Names
 	Spec      corev1.ServiceSpec
@@ -47,7 +49,7 @@ func Decode(object kube.Object) (Service, error) {
 	if err := object.Decode(&decoded); err != nil {
 		return Service{}, err
 	}
-	s := Service{Ref: object.Ref(), Found: true, Spec: decoded.Spec}
+	s := Service{Ref: object.Ref(), Found: true, Created: object.CreationTimestamp.Time, Spec: decoded.Spec}
 	if s.Spec.Type == corev1.ServiceTypeLoadBalancer {
 		for _, ingress := range decoded.Status.LoadBalancer.Ingress {
 			s.Addresses = AddAddress(s.Addresses, cmp.Or(ingress.Hostname, ingress.IP))

@@ -1,4 +1,4 @@
-# active: serving HTTPS; certificate for shop.example from ca, valid until 2030-04-01T00:00:00Z
+# blocked: Service kubeflow/istio-ingressgateway-workload does not expose port 9443 (it has 80, 443); add it there, or change https-port
 apiVersion: v1
 kind: Secret
 metadata:
