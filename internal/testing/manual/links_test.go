@@ -51,9 +51,10 @@ func anchors(page string) (all []string) {
 
 func TestEveryPageIsListed(t *testing.T) {
 	t.Parallel()
-	readme := read(t, "README.md")
+	readme, index := read(t, "README.md"), read(t, "docs/README.md")
 	for _, page := range pages(t, "docs/*/*.md") {
 		assert.True(t, strings.Contains(readme, "("+page+")"), "the README does not list %s", page)
+		assert.True(t, strings.Contains(index, "("+strings.TrimPrefix(page, "docs/")+")"), "the index does not list %s", page)
 	}
 }
 
