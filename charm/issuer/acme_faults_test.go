@@ -355,3 +355,33 @@ func TestOnlyLetsEncryptIsHeldToItsWeeklyLimits(t *testing.T) {
 		})
 	}
 }
+
+func TestAnOrderOfALostAccountIsPlacedAgainAtOnce(t *testing.T) {
+	t.Parallel()
+	a := newACME(t, 1, acmetest.Options{}, nil)
+	r := a.request("a.test")
+	a.app.ask(r)
+	require.Len(t, a.seen(ordered), 1)
+	a.loseKey("acme-key-1")
+	a.wait(time.Minute)
+	a.verify(r, "a.test")
+}
+
+func TestATypoThatIsCorrectedOrdersNothingAgain(t *testing.T) {
+	t.Parallel()
+	a := newACME(t, 1, acmetest.Options{}, nil)
+	r := a.request("a.test")
+	a.obtain(r)
+	leaf := a.verify(r, "a.test")
+	// By now the order has been dropped, so its certificate cannot be fetched again.
+	a.wait(day)
+	a.obtain(r, a.request("b.test"))
+	for _, typo := range []jujutest.Config{{"acme-profile": "clasic"}, {"acme-server": a.ca.Directory + "s"}} {
+		a.configure(typo)
+		require.Regexp(t, "^blocked: cannot use the ACME server", a.status())
+		a.configure(jujutest.Config{"acme-profile": nil, "acme-server": a.ca.Directory})
+		a.wait(time.Minute)
+		assert.Len(t, a.seen(ordered), 2, typo)
+		assert.True(t, leaf.Equal(a.verify(r, "a.test")), typo)
+	}
+}

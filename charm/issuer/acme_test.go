@@ -170,9 +170,18 @@ func TestACMEExternalAccountBinding(t *testing.T) {
 	a.verify(r, "a.test")
 	assert.NotContains(t, a.peers().AppData(a.issuer)["state"], key[:20])
 
+	bind("kid-l", key)
+	assert.Regexp(t, "^blocked: cannot use the ACME server", a.status())
+	bind("kid-1", key)
+	assert.Regexp(t, "^active", a.status())
+	assert.Len(t, a.seen(registered), 1, "a typo does not cost the account, whose binding a CA may take only once")
+
 	bind("kid-2", key)
 	assert.Len(t, a.seen(registered), 2, "another binding needs another account")
 	assert.Equal(t, []string{"acme-key-2"}, a.keys())
+	next := a.request("b.test")
+	a.obtain(r, next)
+	a.verify(next, "b.test")
 	assert.Regexp(t, "^active", a.status())
 }
 

@@ -119,9 +119,16 @@ func (i *issuer) deliver(ctx context.Context, r *backend.Request, info backend.I
 }
 
 // storeHistories keeps the histories of requests, sets the alarm by them, and
-// drops those of requests that are known to be gone.
+// drops those of requests that are known to be gone. A history stays for as long as
+// its certificate is published, so a mistyped issuer, once corrected, costs no order.
 func (i *issuer) storeHistories(ctx context.Context, requests []*backend.Request) error {
-	absent := maps.Clone(i.state.Histories)
+	absent, published := maps.Clone(i.state.Histories), map[string]bool{}
+	for _, order := range i.inbox.Orders {
+		if order.Chain != nil {
+			published[backend.Serial(order.Chain)] = true
+		}
+	}
+	maps.DeleteFunc(absent, func(_ string, history backend.History) bool { return published[history.Serial] })
 	for _, r := range requests {
 		delete(absent, r.Name)
 		if r.Name == "" || r.History == (backend.History{}) {

@@ -124,7 +124,7 @@ func (b *Backend) ready(ctx context.Context) error {
 		return nil
 	}
 	var err error
-	if b.client, err = dial(b.Hook, b.options, b.account.URL, b.key); err != nil {
+	if b.client, err = dial(b.Hook, b.options, b.accountURL(), b.key); err != nil {
 		f := b.client.classify(err)
 		if !f.temporary() {
 			f.words += "; check that acme-server is the URL of a directory"
@@ -184,28 +184,47 @@ func (b *Backend) signIn(ctx context.Context) error {
 	return nil
 }
 
-// loadKey replaces a key that is lost, since no certificate depends on it, and
-// one that is bound to another eab-kid, since a binding cannot be changed.
-func (b *Backend) loadKey(ctx context.Context) (err error) {
-	if a := b.account; a.URL != "" && b.binding.kid != "" && b.binding.kid != a.Binding {
-		a.forget(b.Now)
-		b.state.Key++
+// rebinding reports whether eab-kid has changed. A binding cannot be changed, so
+// that takes the next key and another account. The present ones are kept until the
+// CA has accepted those, since it may not take the earlier binding a second time.
+func (b *Backend) rebinding() bool {
+	return b.account.URL != "" && b.binding.kid != "" && b.binding.kid != b.account.Binding
+}
+
+// accountURL is empty while the key in use has no account.
+func (b *Backend) accountURL() string {
+	if b.rebinding() {
+		return ""
 	}
-	b.key, err = b.ReadKey(ctx, keyLabel(b.state.Key))
+	return b.account.URL
+}
+
+// loadKey replaces a key that is lost, since no certificate depends on it.
+func (b *Backend) loadKey(ctx context.Context) (err error) {
+	label := keyLabel(b.state.Key)
+	if b.rebinding() {
+		label = keyLabel(b.state.Key + 1)
+	}
+	b.key, err = b.ReadKey(ctx, label)
 	switch {
 	case errors.Is(err, backend.ErrKeyDamaged):
-		b.Hook.Log.WarnContext(ctx, "the ACME account's key is lost, so another account is made", "secret", keyLabel(b.state.Key))
+		b.Hook.Log.WarnContext(ctx, "the ACME account's key is lost, so another account is made", "secret", label)
 		b.state.Key++
 		return b.loadKey(ctx)
 	case errors.Is(err, errors.NotFound):
-		if _, err := b.AddKey(ctx, keyLabel(b.state.Key), "Private key of the ACME account."); err != nil {
+		if _, err := b.AddKey(ctx, label, "Private key of the ACME account."); err != nil {
 			return err
 		}
 		b.Hook.WakeAt(b.Now)
 		return juju.Waiting("making an account at the ACME server %s", b.options.host())
-	case err != nil:
+	case err != nil || b.rebinding():
 		return err
 	}
+	return b.adoptKey()
+}
+
+// adoptKey forgets an account that was registered with another key.
+func (b *Backend) adoptKey() error {
 	public, err := x509.MarshalPKIXPublicKey(b.key.Public())
 	if err == nil && b.account.KeyDigest != digest(public) {
 		b.account.forget(b.Now)
@@ -233,7 +252,7 @@ func (b *Backend) register(ctx context.Context) (err error) {
 	wanted := acme.Account{Contact: b.options.contact(), TermsOfServiceAgreed: true}
 	var found acme.ExtendedAccount
 	switch {
-	case a.URL != "":
+	case b.accountURL() != "":
 		found.Location = a.URL
 		found.Account, err = accounts.Get(ctx, a.URL)
 	case b.binding.kid != "":
@@ -246,6 +265,11 @@ func (b *Backend) register(ctx context.Context) (err error) {
 		return err
 	case found.Location == "":
 		return errors.New("it gave the account no URL")
+	case b.rebinding():
+		if err := b.adoptKey(); err != nil {
+			return err
+		}
+		b.state.Key++
 	}
 	a.URL, a.OrderList, a.Binding = found.Location, found.Orders, cmp.Or(b.binding.kid, a.Binding)
 	if len(wanted.Contact) > 0 && !slices.Equal(found.Contact, wanted.Contact) {

@@ -111,8 +111,8 @@ func (b *Backend) Check(order *tlscerts.Order) *tlscerts.Denial {
 // missing, and asks the CA when to renew. With nothing due it makes no call.
 func (b *Backend) Advance(ctx context.Context, requests []*backend.Request) error {
 	defer b.close()
+	err := b.signIn(ctx) // first, since a lost account takes its orders with it
 	jobs := b.plan(requests)
-	err := b.signIn(ctx)
 	if err == nil {
 		err = b.followAll(ctx, jobs)
 	}

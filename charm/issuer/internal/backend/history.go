@@ -40,14 +40,12 @@ type History struct {
 type RenewalInfo struct {
 	Serial   string    `json:"serial"`
 	Received time.Time `json:"received"`
-	// Hasty counts the predecessors in a row that were replaced within a day.
+	// Hasty counts the predecessors in a row that were replaced within two days.
 	Hasty int `json:"hasty,omitempty"`
 	// Opens is when the suggested window begins.
 	Opens time.Time `json:"opens,omitzero"`
 	// CheckAt is when to ask the CA again.
 	CheckAt time.Time `json:"check-at,omitzero"`
-	// Replaced is set once no further order may name it as the one it replaces.
-	Replaced bool `json:"replaced,omitempty"`
 }
 
 // BackingOff reports whether another attempt must wait.
