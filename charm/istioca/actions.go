@@ -48,6 +48,8 @@ func (r *run) answer(ctx context.Context, action *juju.Action) error {
 		return r.answerRenewal(ctx, action)
 	case r.runs(showAction):
 		return r.showCertificate(ctx, action)
+	case r.mesh != nil && !r.mesh.bundle.signer.exists():
+		return action.Fail(ctx, "istiod was not restarted, since without cacerts it would return to a root of its own: %s", r.problems())
 	case len(r.restarted) == 0 || len(r.restarted) < len(r.mesh.istiods):
 		return action.Fail(ctx, "istiod was not restarted: %s", r.problems())
 	}

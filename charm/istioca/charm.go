@@ -92,7 +92,7 @@ func (r *run) reconcile(ctx context.Context) error {
 		return err
 	}
 	r.mesh = m
-	if r.runs(restartAction) {
+	if r.runs(restartAction) && m.bundle.signer.exists() {
 		err = r.restartIstiod(ctx)
 	}
 	r.reportMesh(f)

@@ -134,10 +134,10 @@ func TestADeletedOrDamagedSecretIsPutBack(t *testing.T) {
 func TestATypoInAnOptionChangesNothingAndRenewalGoesOn(t *testing.T) {
 	t.Parallel()
 	for says, config := range map[string]jujutest.Config{
-		"istio-namespace":                         {"istio-namespace": "istio system"},
+		"istio-namespace":                          {"istio-namespace": "istio system"},
 		"no istiod in the namespace istio-systen;": {"istio-namespace": "istio-systen"},
-		"root-overlap":                            {"root-overlap": "24"},
-		"api-timeout":                             {"api-timeout": "0"},
+		"root-overlap":                             {"root-overlap": "24"},
+		"api-timeout":                              {"api-timeout": "0"},
 	} {
 		t.Run(says, func(t *testing.T) {
 			w, _ := newMesh(t)
@@ -216,4 +216,26 @@ func TestAlertsFollowTheRequestTheCAAndIstiod(t *testing.T) {
 	assert.NotRegexp(t, "CANotInUse|Denied|Unanswered", rules())
 	w.unrelate("ca")
 	assert.NotContains(t, rules(), "cacerts")
+}
+
+func TestAChangeOfRootThatGoesToPlanIsNotAnOverdueRenewal(t *testing.T) {
+	w, ca := newMesh(t)
+	w.multiroot = true
+	providertest.Play(t, w.model, "prometheus", "requires: {metrics-endpoint: prometheus_scrape}")
+	metrics := w.relate("prometheus")
+	w.wait(30 * day)
+	w.fire(ca, jujutest.Action("rotate-ca", nil))
+	w.wait(time.Hour)
+	require.Contains(t, w.app.Info().Status.Message, "workloads are learning a new root")
+	assert.Regexp(t, "was due for renewal at 2030-03-22", metrics.AppData(w.app)["alert_rules"])
+}
+
+func TestIstiodIsNotRestartedWithoutACA(t *testing.T) {
+	w, _ := newMesh(t)
+	w.unrelate("ca")
+	w.writes()
+	record, err := w.app.Leader().Fire(t.Context(), jujutest.Action("restart-istiod", nil))
+	require.ErrorIs(t, err, jujutest.ErrFailed)
+	assert.Regexp(t, "without cacerts it would return to a root of its own: .*certificates", record.Failure)
+	assert.Empty(t, w.writes())
 }

@@ -1,10 +1,14 @@
 package istioca
 
 import (
+	"slices"
+	"time"
+
 	"github.com/gateway-tls/gateway-tls/charm/internal/monitoring"
 	"github.com/gateway-tls/gateway-tls/internal/words"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
+	"github.com/gateway-tls/gateway-tls/lib/tlscerts"
 )
 
 // reportMesh says whether istiod uses what is in cacerts, and what comes next.
@@ -16,12 +20,7 @@ func (r *run) reportMesh(f facts) {
 	watched := monitoring.Certificate{Name: secretName, CA: true}
 	watched.NotBefore, watched.NotAfter = b.signer.Chain.Validity()
 	if source, ok := r.source(b.signer); ok {
-		watched.Source = source.Relation.RemoteApp
-		// A signer whose successor was refused is overdue from that one's arrival.
-		watched.RenewAt = source.Requested
-		if source.Pair.Chain.Equal(b.signer.Chain) {
-			watched.RenewAt = source.RenewAt
-		}
+		watched.Source, watched.RenewAt = source.Relation.RemoteApp, renewalDue(b.signer, source, f)
 	}
 	r.reportSigner(f)
 	if f.publishes(b.roots) {
@@ -32,6 +31,17 @@ func (r *run) reportMesh(f facts) {
 		watched.Unused = status.Message
 	}
 	r.watched.Certificates = []monitoring.Certificate{watched}
+}
+
+// renewalDue returns when the signer in cacerts should have been replaced.
+func renewalDue(s signer, source tlscerts.State, f facts) time.Time {
+	switch {
+	case source.Pair.Chain.Equal(s.Chain):
+		return source.RenewAt
+	case slices.ContainsFunc(f.offers, func(offer signer) bool { return offer.relation == s.relation }):
+		return s.lastUse() // its successor is sound, and waits for workloads to learn a root
+	}
+	return source.Requested // its successor was refused
 }
 
 // whyUnpublished explains why istiod publishes other roots than those in cacerts.
