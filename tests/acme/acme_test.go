@@ -108,7 +108,8 @@ func TestTwoHostsAreCertifiedUnderRequireTLSAndRenewedWithoutAFailedRequest(t *t
 		require.NoError(t, m.cluster.StartBackend(t.Context(), m.Name, app, 8080))
 		m.juju("integrate", app+":ingress", "gateway-tls:ingress")
 	}
-	m.deploy("tls-issuer", "tls-issuer")
+	// A call that timed out would end the hook under a validation, and cost 5 min of back-off.
+	m.deploy("tls-issuer", "tls-issuer", jujucli.ConfigFlags("api-timeout=2m")...)
 	require.NoError(t, m.cluster.Expose(t.Context(), m.Name, "tls-issuer", port.Number)) // as Juju would
 
 	m.juju("config", "tls-issuer", "acme-server="+ca.Directory, "acme-ca-certificates="+ca.ServerRoot, "acme-challenge-port="+strconv.Itoa(port.Number))
