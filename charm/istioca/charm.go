@@ -64,9 +64,18 @@ func (r *run) reconcile(ctx context.Context) error {
 		return r.leave(ctx)
 	}
 	// The relation comes first, so that renewal goes on while Kubernetes is down.
-	if err := r.syncCertificates(ctx); err != nil {
+	err := r.syncCertificates(ctx)
+	if err != nil && len(r.certs.States) == 0 {
 		return err
 	}
+	_, failure := juju.SplitStatuses(err) // the states hold those statuses too
+	return errors.Join(failure, r.manageSecret(ctx, err != nil))
+}
+
+// manageSecret brings cacerts in line with the relations. partial says that one of
+// them may have a CA that is not known now. The other is still renewed, but a change
+// of root pauses, and only the end of its relation takes cacerts away.
+func (r *run) manageSecret(ctx context.Context, partial bool) error {
 	if err := r.mayLead(ctx); err != nil {
 		return err
 	}
@@ -86,8 +95,14 @@ func (r *run) reconcile(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if partial {
+		f.overlap = nil
+	}
 	m.bundle = m.bundle.next(f)
 	r.reportProviders(m.bundle)
+	if partial && !f.ended && !m.bundle.signer.exists() {
+		return nil
+	}
 	if err := m.write(ctx); err != nil {
 		return err
 	}

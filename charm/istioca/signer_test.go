@@ -172,3 +172,21 @@ func TestASecondProviderTakesOverWhenTheFirstIsRemoved(t *testing.T) {
 	w.expectBundle(b, b)
 	w.expect("active: istiod has a CA from next")
 }
+
+func TestAKeyLostOnTheSecondRelationHoldsUpNoRenewalAndCostsNoRoot(t *testing.T) {
+	w := newWorld(t)
+	w.multiroot = true
+	a := w.rootOf(w.relateIssuer("first", nil))
+	first, others := w.signer(), len(w.model.Secrets())
+	b := pkitest.Root(t, "Next", pkitest.Validity{})
+	w.playProvider()(b, pkitest.CATemplate(""))
+	for _, secret := range w.model.Secrets()[others:] {
+		if secret.Revisions[0].Content["private-key"] != "" {
+			require.NoError(t, w.model.LoseSecretContent(secret.URI))
+		}
+	}
+	w.wait(61 * day)
+	w.expect("blocked: standby: Juju has lost the key")
+	assert.False(t, first.Equal(w.signer()))
+	w.expectBundle(a, a, b.Chain.Leaf())
+}
