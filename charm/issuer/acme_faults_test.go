@@ -376,7 +376,7 @@ func TestATypoThatIsCorrectedOrdersNothingAgain(t *testing.T) {
 	// By now the order has been dropped, so its certificate cannot be fetched again.
 	a.wait(day)
 	a.obtain(r, a.request("b.test"))
-	for _, typo := range []jujutest.Config{{"acme-profile": "clasic"}, {"acme-server": a.ca.Directory + "s"}} {
+	for _, typo := range []jujutest.Config{{"acme-profile": "classic2"}, {"acme-server": a.ca.Directory + "s"}} {
 		a.configure(typo)
 		require.Regexp(t, "^blocked: cannot use the ACME server", a.status())
 		a.configure(jujutest.Config{"acme-profile": nil, "acme-server": a.ca.Directory})
