@@ -45,12 +45,11 @@ func TestGuides(t *testing.T) {
 		name := strings.TrimSuffix(filepath.Base(path), ".md")
 		page, err := os.ReadFile(path)
 		require.NoError(t, err)
-		steps := stepsOf(string(page))
-		allMarked := len(steps) == 0 && strings.Contains(string(page), "# Needs ")
-		if allMarked || strings.Contains(string(page), needsController) {
+		if strings.Contains(string(page), needsController) {
 			continue
 		}
 		require.Empty(t, unrunCommands(string(page)), "%s has blocks that would not be run; mark them sh or text", name)
+		steps := stepsOf(string(page))
 		models := modelsOf(steps)
 		require.NotEmpty(t, models, "%s must begin with juju add-model, or say %q", name, needsController)
 		require.False(t, slices.ContainsFunc(models, func(m string) bool { return slices.Contains(taken, m) }),
