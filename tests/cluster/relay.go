@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/gateway-tls/gateway-tls/tests/rig"
@@ -18,6 +19,8 @@ type Relay struct {
 
 	stalled  atomic.Bool
 	received atomic.Int64
+	// clients holds each open net.Conn as a key.
+	clients sync.Map
 }
 
 // StartRelay starts a relay that stops with the cluster.
@@ -41,8 +44,14 @@ func (c *Cluster) StartRelay() (*Relay, error) {
 	return r, c.writeKubeconfig(name, "https://"+listener.Addr().String())
 }
 
-// Stall makes the relay accept new connections and never answer them.
-func (r *Relay) Stall() { r.stalled.Store(true) }
+// Stall makes the relay accept new connections and never answer them. It closes
+// the open ones, which a charm that runs in process would go on using.
+func (r *Relay) Stall() {
+	r.stalled.Store(true)
+	for client := range r.clients.Range {
+		_ = client.(net.Conn).Close()
+	}
+}
 
 // Resume makes the relay answer new connections again.
 func (r *Relay) Resume() { r.stalled.Store(false) }
@@ -52,6 +61,8 @@ func (r *Relay) Received() int64 { return r.received.Load() }
 
 func (r *Relay) serve(client net.Conn, address string) {
 	defer client.Close()
+	r.clients.Store(client, nil)
+	defer r.clients.Delete(client)
 	if r.stalled.Load() {
 		_, _ = io.Copy(io.Discard, client)
 		return

@@ -64,7 +64,7 @@ func adoptRenewAndRemove(m *mesh) {
 	m.relay.Stall()
 	m.controller.Advance(60*duration.Day + 12*time.Hour)
 	m.settle()
-	require.Equal(t, "waiting", m.app.Info().Status.Name, m.app.Info().Status.Message)
+	require.Contains(t, m.app.Info().Status.String(), "waiting: Kubernetes did not answer")
 	require.True(t, second.Equal(m.signer()))
 	m.relay.Resume()
 	eventually(t, func(ctx context.Context) error {
