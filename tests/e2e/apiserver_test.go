@@ -34,7 +34,7 @@ func TestAnAPIServerThatNeverAnswersOnlyDelaysTheWork(t *testing.T) {
 	assert.Equal(t, before, versions())
 
 	relay.Resume()
-	m.juju("config", "gateway-tls", "--reset", "api-timeout")
+	m.juju("config", "gateway-tls", "api-timeout="+apiTimeout)
 	m.await("gateway-tls", "active", "HTTPS")
 	assert.NotContains(t, versions(), "istio-gateway")
 	moved, err := shared.Secret(t.Context(), m.Name, "front-gateway-secret")

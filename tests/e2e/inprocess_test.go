@@ -54,7 +54,7 @@ func newInProcessAt(t *testing.T, start time.Time, config jujutest.Config) inPro
 	}))
 	require.NoError(t, err)
 	// A selector of its own keeps an Istio Gateway from clashing with other tests'.
-	own := jujutest.Config{"csr-domain-name": host, "gateway-selector": "test=" + name}
+	own := jujutest.Config{"csr-domain-name": host, "gateway-selector": "test=" + name, "api-timeout": apiTimeout}
 	m.gateway, err = m.Deploy(charm, jujutest.DeployOptions{Trust: true, Config: own})
 	require.NoError(t, err)
 	require.NoError(t, m.gateway.Configure(config))

@@ -36,7 +36,7 @@ type frontDoor struct {
 
 func newFrontDoor(t *testing.T) frontDoor {
 	need.Program(t, "traefik")
-	m := newInProcess(t, jujutest.Config{"api-timeout": "2m"})
+	m := newInProcess(t, nil)
 	traefik, err := shared.StartTraefik(t.Context(), m.Name(), cluster.WithMiddlewares(m.Name()))
 	require.NoError(t, err)
 	t.Cleanup(func() {
@@ -183,7 +183,7 @@ func TestOnlyAVisitorWithASessionReachesAProtectedApplication(t *testing.T) {
 	d.provide("oauth2", "forward-auth", "forward_auth", juju.Databag{
 		"decisions_address": authenticator.URL, "app_names": `["admin", "wiki"]`, "headers": `["X-User"]`,
 	})
-	d.settleActive()
+	d.awaitStatus("^active")
 
 	const site = "https://" + host
 	stranger, ada := visitor{}, visitor{header: http.Header{"Cookie": {"session=ada"}, "X-User": {"grace"}}}
@@ -204,7 +204,7 @@ func TestTraefikRefusesTheClientsThatThePolicyDoes(t *testing.T) {
 	d := newFrontDoor(t)
 	page := host + d.serveGreeter("shop") + "/cart"
 	d.configure(jujutest.Config{"min-tls-version": "1.2", "hsts-max-age": 600, "redirect-http": false})
-	d.settleActive()
+	d.awaitStatus("^active")
 	const hsts = "Strict-Transport-Security"
 	tls11, tls12 := visitor{oldest: tls.VersionTLS10, newest: tls.VersionTLS11}, visitor{newest: tls.VersionTLS12}
 	assert.Empty(t, d.expect(tls12, "http://"+page, "200 shop /cart").Get(hsts))
@@ -238,7 +238,7 @@ func TestAGRPCCallReachesAnH2CBackend(t *testing.T) {
 	defer server.Stop()
 	d.serve("api", "h2c", listener)
 	d.configure(jujutest.Config{"hosts": "api.example: api"})
-	d.settleActive()
+	d.awaitStatus("^active")
 
 	require.NoError(t, rig.Eventually(t.Context(), func(ctx context.Context) error {
 		conn, err := grpc.NewClient("passthrough:///"+rig.Address(d.traefik.HTTPSPort), grpc.WithNoProxy(),
@@ -271,7 +271,7 @@ func TestAnHTTPSBackendIsVerifiedWithTheRelatedRoots(t *testing.T) {
 		return juju.Databag{"version": "1", "certificates": string(encoded)}
 	}
 	update := d.provide("roots", "receive-ca-cert", "certificate_transfer", roots(internal))
-	d.settleActive()
+	d.awaitStatus("^active")
 	d.expect(visitor{}, vault+"/keys", "200 vault /keys")
 	d.expect(visitor{}, misnamed+"/keys", "500")
 	d.expectNoWrites()

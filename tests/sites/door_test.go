@@ -3,6 +3,7 @@ package sites
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
 	"log"
 	"os"
 	"strings"
@@ -115,6 +116,19 @@ func (d *door) fire(event jujutest.Event) jujutest.Record {
 }
 
 func (d *door) status() string { return d.gateway.Info().Status.String() }
+
+// awaitStatus has the charm look until its status contains some text. It is
+// waiting until Traefik has answered for the latest change.
+func (d *door) awaitStatus(want string) {
+	d.Helper()
+	require.NoError(d, rig.Eventually(d.Context(), func(context.Context) error {
+		d.fire(jujutest.Hook("update-status"))
+		if status := d.status(); !strings.Contains(status, want) {
+			return fmt.Errorf("the status is %q, want %q", status, want)
+		}
+		return nil
+	}))
+}
 
 // relate starts a backend in a namespace, and asks for a route to it on an endpoint.
 func (d *door) relate(endpoint, namespace, name string) {

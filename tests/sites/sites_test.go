@@ -95,7 +95,7 @@ api.example: {application: api, provider: corporate-ca}
 	public := d.provider("public-ca")
 	shopsKey := d.keys()
 	corporate := d.provider("corporate-ca")
-	require.Contains(t, d.status(), "active: HTTPS on 3 of 3 hosts")
+	d.awaitStatus("active: HTTPS on 3 of 3 hosts")
 
 	sites := []struct {
 		host, app string
@@ -191,7 +191,7 @@ func TestOnlyChallengesPassInPlainText(t *testing.T) {
 	d.await("https://shop.example"+path, root, "200 shop got "+path)
 	d.await("http://shop.example/", nil, notFound)
 	expectChallenges()
-	assert.Contains(t, d.status(), "active")
+	d.awaitStatus("active: ")
 }
 
 func TestTheClusterTakesSixtyHosts(t *testing.T) {
@@ -203,7 +203,8 @@ func TestTheClusterTakesSixtyHosts(t *testing.T) {
 			for i := range 60 {
 				fmt.Fprintf(&hosts, "site-%d.a-rather-long-domain-name.example: shop\n", i)
 			}
-			d := newDoor(t, jujutest.Config{"gateway-kind": kind, "csr-domain-name": "www.example"})
+			// Once another test has made the class traefik, the charm would wait for its controller.
+			d := newDoor(t, jujutest.Config{"gateway-kind": kind, "gateway-class": "absent", "csr-domain-name": "www.example"})
 			d.route("shop")
 			ca := d.relateProvider("ca")
 			// Hooks are fired by hand: Juju would deliver one more for each key's old revision.
