@@ -27,9 +27,11 @@ func parsePID(t *testing.T, text string) int {
 }
 
 // running counts a zombie as ended: a container may have no init to collect it.
+// Its sockets stay open until its other threads have ended too.
 func running(pid int) bool {
-	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	return syscall.Kill(pid, 0) == nil && !strings.Contains(string(stat), ") Z ")
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	ended := strings.Contains(string(status), "State:\tZ") && strings.Contains(string(status), "Threads:\t1\n")
+	return syscall.Kill(pid, 0) == nil && !ended
 }
 
 func TestTheControllerLeavesNothingBehind(t *testing.T) {
@@ -141,19 +143,21 @@ func TestOnlyKUBECONFIGNamesACluster(t *testing.T) {
 }
 
 func TestAWorkloadLivesAndDiesWithItsPod(t *testing.T) {
+	// Pebble calls a service started after a second, whatever it has done by then.
+	const readPID = "until test -s service.pid; do sleep 0.1; done; cat service.pid"
 	pebble := tooltest.FindPebble(t)
 	sh := newShell(t).with("PATH=" + filepath.Dir(pebble) + ":" + os.Getenv("PATH"))
 	sh.ok("add-model", "dev")
 	sh.ok("deploy", "./sidecar", "--resource", "image=unused")
 	sh.ok("sim", "settle")
-	first := parsePID(t, sh.exec("sidecar/0", "cat service.pid"))
+	first := parsePID(t, sh.exec("sidecar/0", readPID))
 	assert.Regexp(t, `web +enabled +active`, sh.ok("ssh", "--container", "web", "sidecar/0", "pebble", "services"))
 
 	sh.ok("sim", "replace-pod", "sidecar/0")
 	sh.ok("sim", "settle")
-	assert.False(t, running(first))
-	second := parsePID(t, sh.exec("sidecar/0", "cat service.pid"))
+	eventually(t, "the first service has ended", func() bool { return !running(first) })
+	second := parsePID(t, sh.exec("sidecar/0", readPID))
 
 	sh.ok("sim", "stop")
-	assert.False(t, running(second))
+	eventually(t, "the second service has ended", func() bool { return !running(second) })
 }
