@@ -79,6 +79,9 @@ func ParseHosts(text string) ([]Host, error) {
 // bareWildcard finds a key such as *.example.com, which YAML would take for an alias.
 var bareWildcard = regexp.MustCompile(`(?m)((?:^[ -]*|[{,] *))(\*\.[^\s:"']+)( *:)`)
 
+// yamlFileName matches what hosts=@FILE gives when its @ is forgotten.
+var yamlFileName = regexp.MustCompile(`^[^\s:]+\.ya?ml$`)
+
 const hostsExample = `write one host on each line, as in "shop.example: shop"`
 
 // hostEntries returns the keys and the values in turn. A list of mappings, and
@@ -86,6 +89,9 @@ const hostsExample = `write one host on each line, as in "shop.example: shop"`
 func hostEntries(text string) (entries []*yaml.Node, err error) {
 	if field.Trim(text) == "" {
 		return nil, nil
+	}
+	if yamlFileName.MatchString(field.Trim(text)) {
+		return nil, errors.New("it is a file's name; to give the file's content, put @ before the name, as in hosts=@hosts.yaml")
 	}
 	decoder := yaml.NewDecoder(strings.NewReader(bareWildcard.ReplaceAllString(strings.TrimPrefix(text, "\ufeff"), `$1"$2"$3`)))
 	for {

@@ -46,6 +46,7 @@ func TestABadHostIsNamedWithItsLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"shop.example:shop":                             "line 1 has no colon and space after a host",
 		"shop.example=shop":                             "line 1 has no colon and space after a host",
+		"./hosts.yaml":                                  "put @ before the name",
 		"a.example: a, b.example: b":                    "write one host on each line",
 		"a.example: a\nA.example.: b":                   "line 2: a.example is listed twice",
 		"a.example:":                                    "line 1: a.example: application is missing",
