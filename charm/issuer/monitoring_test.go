@@ -87,3 +87,27 @@ func TestAnImportedCAIsWatchedPastItsEnd(t *testing.T) {
 	assert.True(t, strings.HasPrefix(w.status(), "blocked: the CA in ca-secret-id expired"))
 	assert.Equal(t, []string{"CAExpired ca"}, prometheus.firing(w.controller.Now()))
 }
+
+func TestALostKeyOfItsOwnCARaisesAnAlert(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, nil)
+	prometheus := w.relate("prometheus", "prometheus_scrape")
+	advice := func() (all []string) {
+		for _, r := range prometheus.rules() {
+			if r.Alert == "CANotInUse" {
+				all = append(all, r.Annotations["description"])
+			}
+		}
+		return all
+	}
+	require.Empty(t, advice())
+
+	w.loseKey("ca-key-1")
+	w.fire("update-status")
+	require.Len(t, advice(), 1)
+	assert.Regexp(t, "ca-key-1 is missing or damaged; .*rotate-ca", advice()[0])
+	assert.Empty(t, w.fire("update-status").Writes)
+
+	w.run("rotate-ca", nil)
+	assert.Empty(t, advice())
+}

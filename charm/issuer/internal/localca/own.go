@@ -43,6 +43,9 @@ type Own struct {
 	trust   Trust
 	// rollErr is why the roll-over could not go on, while the current CA can sign.
 	rollErr error
+	// key is the current CA's once the back end is open, unless there is a keyErr.
+	key    crypto.Signer
+	keyErr error
 }
 
 // NewOwn returns the back end for the CA in state.
@@ -50,7 +53,8 @@ func NewOwn(env backend.Env, terms Terms, options RootOptions, state *State, tru
 	return &Own{signer: signer{Env: env, terms: terms}, options: options, state: state, trust: trust}
 }
 
-// Open makes the CA or moves its roll-over on.
+// Open makes the CA or moves its roll-over on. It reads the key in every hook, so
+// that the operator hears of its loss before a requirer needs it.
 func (b *Own) Open(ctx context.Context) (backend.Info, error) {
 	b.rollErr = b.RollOver(ctx, nil)
 	current := b.state.Current
@@ -65,20 +69,24 @@ func (b *Own) Open(ctx context.Context) (backend.Info, error) {
 	if b.rollErr == nil {
 		b.Hook.WakeAt(b.state.NextStep())
 	}
+	var unused string
+	b.key, b.keyErr = b.keyOf(ctx, current)
+	if errors.Is(b.keyErr, errKeyLost) {
+		unused = lostKey(current).Message
+	}
 	app := b.Hook.Unit.App()
 	return backend.Info{Service: "its own CA", Roots: b.state.roots(), Monitored: []monitoring.Certificate{{
-		Name: "ca", Source: "its own CA", CA: true,
+		Name: "ca", Source: "its own CA", CA: true, Unused: unused,
 		NotBefore: current.Root.NotBefore, NotAfter: current.Root.NotAfter, RenewAt: b.state.successionAt(),
 		Remedy: "Check that " + app + " is running, and run `juju run " + app + "/leader rotate-ca`.",
 	}}}, nil
 }
 
-// Advance signs the requests that are due. It reads the key even if none is, so
-// that the operator hears of its loss before a requirer needs it.
-func (b *Own) Advance(ctx context.Context, requests []*backend.Request) error {
-	key, err := b.keyOf(ctx, b.state.Current)
+// Advance signs the requests that are due.
+func (b *Own) Advance(_ context.Context, requests []*backend.Request) error {
+	err := b.keyErr
 	if err == nil {
-		err = b.sign(key, requests)
+		err = b.sign(b.key, requests)
 	}
 	return stderrors.Join(b.rollErr, err)
 }
@@ -184,10 +192,13 @@ func (b *Own) keyOf(ctx context.Context, g *Generation) (crypto.Signer, error) {
 	key, err := b.ReadKey(ctx, g.KeyLabel())
 	missing := errors.Is(err, errors.NotFound) || errors.Is(err, backend.ErrKeyDamaged)
 	if missing || err == nil && !pki.SameKey(key.Public(), g.Root.PublicKey) {
-		return nil, errors.WithType(juju.Blocked("the CA's key in the secret %s is missing or damaged; "+
-			"import a backup with ca-secret-id, or run the rotate-ca action", g.KeyLabel()), errKeyLost)
+		return nil, errors.WithType(lostKey(g), errKeyLost)
 	}
 	return key, err
+}
+
+func lostKey(g *Generation) juju.Status {
+	return juju.Blocked("the CA's key in the secret %s is missing or damaged; import a backup with ca-secret-id, or run the rotate-ca action", g.KeyLabel())
 }
 
 // RemoveKeys removes the keys of discarded generations. Pass only those that
