@@ -284,6 +284,27 @@ func TestRevokingTellsTheACMEServer(t *testing.T) {
 	assert.False(t, leaf.Equal(a.verify(r, "a.test")))
 }
 
+func TestRevokingTellsTheACMEServerAfterTheOptionsHaveChanged(t *testing.T) {
+	t.Parallel()
+	a := newACME(t, 1, acmetest.Options{}, nil)
+	r := a.request("a.test")
+	a.obtain(r)
+	leaf := a.verify(r, "a.test")
+	serial := params{"serial": leaf.SerialNumber.Text(16)}
+
+	a.configure(jujutest.Config{"acme-server": a.ca.Directory + "s"})
+	assert.Regexp(t, "nothing was changed: .*set acme-server to that one", a.refused(a.issuer.Leader(), "revoke-certificate", serial))
+	a.client() // so that the certificate stays until this client knows the charm's own CA
+	a.configure(jujutest.Config{"acme-server": ""})
+	assert.Contains(t, a.refused(a.issuer.Leader(), "revoke-certificate", serial), "nothing was changed: acme-server is no longer set")
+	require.False(t, a.ca.Revoked(leaf))
+
+	a.answerAt(acmetest.NewOrderPath, problem(500, "serverInternal", "come back later", ""))
+	a.configure(jujutest.Config{"acme-server": a.ca.Directory, "acme-profile": "classic"})
+	a.run("revoke-certificate", serial)
+	assert.True(t, a.ca.Revoked(leaf))
+}
+
 func TestMovingToACMEKeepsTheOldCertificateUntilClientsKnowTheNewCA(t *testing.T) {
 	t.Parallel()
 	a := newACME(t, 1, acmetest.Options{}, jujutest.Config{"acme-server": ""})

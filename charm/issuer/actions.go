@@ -180,17 +180,23 @@ func (i *issuer) revokeCertificate(ctx context.Context, action *juju.Action) err
 	return action.SetResults(ctx, results)
 }
 
-// revokeAtCA does nothing for a certificate that is not from the ACME server in use.
+// revokeAtCA does nothing for a certificate that is not from an ACME server. The
+// options may have changed since it was issued, so the server in use is asked, and
+// refuses one that is not its own.
 func (i *issuer) revokeAtCA(ctx context.Context, order *tlscerts.Order) error {
-	if i.config.source != acmeServer {
+	name, fromACME := i.state.acmeHistoryOf(backend.Serial(order.Chain))
+	if !fromACME {
 		return nil
+	}
+	if i.config.source != acmeServer {
+		return errors.New("acme-server is no longer set; set it to the server that issued the certificate")
 	}
 	server := i.acme()
-	name, _ := server.Identify(order)
-	if i.state.Histories[name].RenewalInfo.Serial != backend.Serial(order.Chain) {
-		return nil
+	err := server.Revoke(ctx, order.Chain)
+	if current, _ := server.Identify(order); err != nil && current != name {
+		return fmt.Errorf("%w; if another server issued the certificate, set acme-server to that one", err)
 	}
-	return server.Revoke(ctx, order.Chain)
+	return err
 }
 
 func (i *issuer) retryRequests(ctx context.Context, action *juju.Action) error {

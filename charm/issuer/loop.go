@@ -128,7 +128,9 @@ func (i *issuer) storeHistories(ctx context.Context, requests []*backend.Request
 			published[backend.Serial(order.Chain)] = true
 		}
 	}
-	maps.DeleteFunc(absent, func(_ string, history backend.History) bool { return published[history.Serial] })
+	maps.DeleteFunc(absent, func(_ string, history backend.History) bool {
+		return published[history.Serial] || published[history.RenewalInfo.Serial]
+	})
 	for _, r := range requests {
 		delete(absent, r.Name)
 		if r.Name == "" || r.History == (backend.History{}) {

@@ -98,3 +98,13 @@ func (s state) forgetCertificate(serial string) {
 		}
 	}
 }
+
+// acmeHistoryOf returns the name of the history in which an ACME server issued a certificate.
+func (s state) acmeHistoryOf(serial string) (name string, found bool) {
+	for name, history := range s.Histories {
+		if history.RenewalInfo.Serial == serial {
+			return name, true
+		}
+	}
+	return "", false
+}
