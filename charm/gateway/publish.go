@@ -80,6 +80,8 @@ func (r *run) publishURLs(ctx context.Context, v view, g model.Gateway, outcome 
 			r.note(provider.Publish(ctx, r.hook, request, baseURL))
 		case open && len(refusals) > 0 && refusals[0].Level == juju.LevelWaiting:
 			// Any earlier route stands, and the write is tried again soon.
+		case open && isHeldUp(v, g, outcome, inventory.RouteID{Origin: origin, Host: route.Host}):
+			// The earlier route serves until its host's Gateway can be written.
 		default:
 			pending = pending || routed && request.Route.Form.IsTraefik()
 			r.note(provider.Withdraw(ctx, r.hook, request))
@@ -94,6 +96,19 @@ func (r *run) publishURLs(ctx context.Context, v view, g model.Gateway, outcome 
 		publish(model.ChallengeEndpoint, request, route, g.ChallengeURL(), !g.Closed)
 	}
 	return pending
+}
+
+// isHeldUp reports whether a host's route was not written, while its earlier form
+// and that host's Gateway are both in effect.
+func isHeldUp(v view, g model.Gateway, outcome inventory.Outcome, id inventory.RouteID) bool {
+	if _, tried := outcome.Routed[id]; tried || id.Host == "" {
+		return false
+	}
+	return slices.ContainsFunc(v.inventory.Items().In(inventory.Gateway), func(gateway inventory.Item) bool {
+		return gateway.InEffect && gateway.Host() == id.Host
+	}) && slices.ContainsFunc(v.inventory.Placed(g), func(route inventory.Placed) bool {
+		return route.Origin() == id.Origin && route.Host == id.Host
+	})
 }
 
 // publishInfo reports whether any application is still waiting for an address.

@@ -53,6 +53,7 @@ func (r *Renderer) abilities() (can model.Abilities, obstacle *model.Condition) 
 		can.Of += ", which is not installed,"
 	case istioController:
 		can.IngressAuth, can.ForwardAuth, can.ServicesOnly, can.ClientCerts, can.MinTLS = true, true, true, true, config.TLS13
+		can.ListenerPicksCertificate = true
 		if !r.inventory.Serves(envoy.Kind) {
 			obstacle = new(model.Closed.Blocked("gateway closed: the cluster does not serve the CRD envoyfilters.%s; install Istio", envoy.Kind.Group))
 		}

@@ -51,7 +51,10 @@ const (
 )
 
 func abilities() model.Abilities {
-	return model.Abilities{Of: "gateway-kind=istio", IngressAuth: true, ForwardAuth: true, ServicesOnly: true, ClientCerts: true, MinTLS: config.TLS13}
+	return model.Abilities{
+		Of: "gateway-kind=istio", IngressAuth: true, ForwardAuth: true, ServicesOnly: true, ClientCerts: true, MinTLS: config.TLS13,
+		ListenerPicksCertificate: true,
+	}
 }
 
 // terminateWith returns a server's TLS settings.

@@ -87,6 +87,8 @@ type LiveSite struct {
 	Source Origin `json:"source,omitempty"`
 	// PlainText is whether it has applications' routes on HTTP.
 	PlainText bool `json:"plainText,omitempty"`
+	// Holder is the ingress relation that has the host, if it is a subdomain.
+	Holder Origin `json:"holder,omitempty"`
 }
 
 // LiveRoute is a route in the cluster.

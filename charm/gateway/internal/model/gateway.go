@@ -20,6 +20,8 @@ type Gateway struct {
 	// the gateway answers any other.
 	Hosts   []Site
 	Default Site
+	// Subdomains holds the relation of each host that routing-mode=subdomain gives.
+	Subdomains map[string]Origin
 	// Certificates holds those that have a pair, and so a Secret.
 	Certificates Certificates
 	Routes       []Route

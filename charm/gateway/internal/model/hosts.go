@@ -26,7 +26,8 @@ type Hosts struct {
 }
 
 // Hosts returns those of the option hosts, and those of routing-mode=subdomain.
-// An undecided relation keeps the ones that it has.
+// An undecided relation keeps the ones that it has. So does one whose request is
+// invalid, which then costs it its route but not its key.
 func (f Facts) Hosts() Hosts {
 	sites := f.Config.Sites
 	hosts := Hosts{Refused: map[Origin]string{}}
@@ -39,6 +40,11 @@ func (f Facts) Hosts() Hosts {
 	for _, kept := range f.kept() {
 		if strings.HasSuffix(kept.Host, "."+sites.Hostname) && kept.Prefix == "/" && !hosts.has(kept.Host) {
 			hosts.All = append(hosts.All, Host{config.Host{Name: kept.Host}, kept.Origin})
+		}
+	}
+	for _, site := range f.Live.Sites {
+		if strings.HasSuffix(site.Host, "."+sites.Hostname) && f.isInDoubt(site.Holder) && !hosts.has(site.Host) {
+			hosts.All = append(hosts.All, Host{config.Host{Name: site.Host}, site.Holder})
 		}
 	}
 	for _, request := range f.Requests.Routes {
@@ -56,6 +62,13 @@ func (f Facts) Hosts() Hosts {
 	// The order must not depend on which relations could be read.
 	slices.SortFunc(hosts.All[len(sites.Hosts):], func(a, b Host) int { return cmp.Compare(a.Name, b.Name) })
 	return hosts
+}
+
+// isInDoubt reports whether an ingress relation is undecided, or its request invalid.
+func (f Facts) isInDoubt(origin Origin) bool {
+	return origin != "" && (f.Requests.Undecided[origin] || slices.ContainsFunc(f.Requests.Routes, func(request ingress.Request) bool {
+		return request.State == ingress.Invalid && OriginOf(request.Relation) == origin
+	}))
 }
 
 // holderOf returns the relation that a configured host is for, or the undecided
@@ -126,6 +139,10 @@ func (g *Gateway) planHosts(f Facts, hosts Hosts) {
 		}
 		g.Hosts = append(g.Hosts, site)
 		g.describeHost(host, site, own)
+	}
+	g.Subdomains = map[string]Origin{}
+	for _, host := range hosts.All[len(g.Sites.Hosts):] {
+		g.Subdomains[host.Name] = host.Origin
 	}
 }
 

@@ -29,6 +29,9 @@ type Abilities struct {
 	MinTLS config.TLSVersion
 	// Annotations is whether the gateway's Service can be annotated.
 	Annotations bool
+	// ListenerPicksCertificate is whether a client gets the certificate of the
+	// listener that matches its host, even where another would cover that host.
+	ListenerPicksCertificate bool
 }
 
 // Roots are the CA certificates that an endpoint's relations have sent.

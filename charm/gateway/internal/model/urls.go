@@ -68,7 +68,15 @@ func (g Gateway) certifiedByDefault() pki.Names {
 // checkURLs speaks up if applications are given a URL that clients would refuse.
 func (g *Gateway) checkURLs() {
 	told := slices.ContainsFunc(g.Routes, func(route Route) bool { return route.Host == "" && route.Form.IsTraefik() })
-	if host := g.hostname(); told && host != "" && g.Default.HTTPS() && !config.Covers(g.certifiedByDefault(), host) {
+	host := g.hostname()
+	if !told || host == "" || !g.Default.HTTPS() {
+		return
+	}
+	switch site := g.SiteFor(host); {
+	case g.Platform.Can.ListenerPicksCertificate && site.Secret != "" && config.IsWildcard(site.Host) &&
+		!config.Covers(pki.CertificateNames(g.Certificates.Of(site.Host).Chain.Leaf()), host):
+		g.report(NoCertificate.Blocked("%s gets the certificate of %s, which does not cover it; set external-hostname to a name outside that wildcard", host, site.Host))
+	case !config.Covers(g.certifiedByDefault(), host):
 		g.report(NoCertificate.Blocked("the certificate does not cover %s, the host in applications' URLs; set external-hostname", host))
 	}
 }
