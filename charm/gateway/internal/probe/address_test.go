@@ -9,7 +9,7 @@ import (
 func TestAnAddressIsReadAsItIsPasted(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]Address{
-		" Front.Example. ":            {"front.example", 0},
+		"\tFront.Example.\n":          {"front.example", 0},
 		"https://front.example:8443/": {"front.example", 8443},
 		"'192.0.2.1:30443'":           {"192.0.2.1", 30443},
 		"2001:db8::1":                 {"2001:db8::1", 0},
