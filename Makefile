@@ -38,15 +38,15 @@ playground: ## Open a shell in which juju, kubectl and curl reach the demo's ser
 
 test: build ## Run every test but those of the next two targets
 	$(SAY) 'Testing the library, the charms and the commands'
-	@PATH="$(BIN):$$PATH" go test $(TESTFLAGS) ./...
+	@PATH="$(BIN):$$PATH" go test -timeout=30m $(TESTFLAGS) ./...
 	$(SAY) 'Testing the packed charms on a real API server'
-	@go -C tests test -count=1 -p=3 -parallel=8 -timeout=20m $(TESTFLAGS) ./...
+	@go -C tests test -count=1 -p=2 -parallel=5 -timeout=40m $(TESTFLAGS) ./...
 
 test-istio: ## Test the charms against a real istiod
 	@scripts/tools kubernetes istiod
 	$(build-certmanager)
 	$(SAY) 'Testing the charms against istiod'
-	@go -C tests test -tags istio -count=1 -parallel=4 -timeout=20m $(TESTFLAGS) ./istio
+	@go -C tests test -tags istio -count=1 -parallel=4 -timeout=30m $(TESTFLAGS) ./istio
 
 test-release: demo-parts ## Check that what users wrote for the last release, and what it stored, still work
 	@scripts/tools apidiff

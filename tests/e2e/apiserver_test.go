@@ -64,15 +64,15 @@ func TestTheGatewayIsWrittenInAVersionThatTheClusterServes(t *testing.T) {
 		m.kubectl("get", "gateways.v1.gateway.networking.k8s.io", "istio-gateway", "--output", identity))
 }
 
-// serveGatewayAPI makes the cluster serve Gateways and HTTPRoutes in the one
-// given version, from their real CRDs.
+// serveGatewayAPI makes the cluster serve Gateways, their classes and HTTPRoutes
+// in the one given version, from their real CRDs.
 func (m model) serveGatewayAPI(version string) {
 	m.t.Helper()
 	definitions, err := cluster.GatewayAPI.Definitions(m.t.Context())
 	require.NoError(m.t, err)
 	for _, d := range definitions {
 		resource, group, _ := strings.Cut(d.Metadata.Name, ".")
-		if resource != "gateways" && resource != "httproutes" {
+		if resource != "gateways" && resource != "gatewayclasses" && resource != "httproutes" {
 			continue
 		}
 		served := map[string]bool{}

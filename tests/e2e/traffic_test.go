@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"sync"
 	"testing"
 	"time"
@@ -24,7 +25,7 @@ func TestNoRequestFailsThroughRenewalsALeaderChangeAndAScaleDown(t *testing.T) {
 	m.juju("scale-application", "gateway-tls", "3")
 	m.awaitAll(jujucli.HasUnits("gateway-tls", 3))
 	m.deployIssuer("certificate-validity=1h")
-	m.await("gateway-tls", "active", "HTTPS")
+	m.reach(jujucli.Reports("gateway-tls", "active", regexp.MustCompile("HTTPS")))
 	ca, url, want := m.issuerCA(), site.HTTPS(prefix+"/basket"), "200 shop got /basket"
 	m.awaitPage(site, url, ca, want)
 
@@ -32,17 +33,24 @@ func TestNoRequestFailsThroughRenewalsALeaderChangeAndAScaleDown(t *testing.T) {
 	s.awaitRenewal(m)
 	s.during("the election")
 	m.juju("sim", "elect", "gateway-tls/2")
-	require.Equal(t, "gateway-tls/2", m.awaitAll().Leader("gateway-tls"))
+	m.reach(jujucli.Leads("gateway-tls", "gateway-tls/2"))
 	s.awaitRenewal(m)
 	s.during("the scale-down")
 	m.juju("scale-application", "gateway-tls", "1")
-	m.awaitAll(jujucli.HasUnits("gateway-tls", 1))
+	m.reach(jujucli.HasUnits("gateway-tls", 1))
 	s.awaitRenewal(m)
 	s.stop()
 
 	require.NoError(t, s.failure())
 	t.Logf("%d requests over %d keys", s.requests, len(s.keys))
 	assert.GreaterOrEqual(t, len(s.keys), 4)
+}
+
+// reach waits for conditions while renewals go on, which may leave no pause.
+func (m model) reach(conditions ...jujucli.Condition) {
+	m.t.Helper()
+	_, err := m.Reach(m.t.Context(), conditions...)
+	require.NoError(m.t, err)
 }
 
 // stream sends up to 20 requests a second, each with a handshake of its own.
@@ -117,7 +125,7 @@ func (s *stream) awaitRenewal(m model) {
 	})
 	require.NoError(s.t, s.failure())
 	if err != nil {
-		m.awaitAll() // A failed hook would be the cause.
+		m.reach() // A failed hook would be the cause.
 	}
 	require.NoError(s.t, err)
 }

@@ -76,6 +76,16 @@ func HasUnits(app string, n int) Condition {
 	}
 }
 
+// Leads holds when a unit is the leader of an application.
+func Leads(app, unit string) Condition {
+	return func(s Status) error {
+		if got := s.Leader(app); got != unit {
+			return fmt.Errorf("the leader of %s is %q, want %s", app, got, unit)
+		}
+		return nil
+	}
+}
+
 // Gone holds when there is no such application.
 func Gone(app string) Condition {
 	return func(s Status) error {
@@ -89,15 +99,38 @@ func Gone(app string) Condition {
 // Await waits until the model has come to rest with every condition holding.
 // A failed hook on any unit ends the wait at once.
 func (m *Model) Await(ctx context.Context, conditions ...Condition) (Status, error) {
+	since := time.Now()
+	return m.poll(ctx, m.settle, func(status Status, err error) error {
+		if err == nil {
+			err = status.meets(append([]Condition{Status.idle}, conditions...))
+		}
+		if err != nil {
+			since = time.Now()
+		} else if !m.client.Simulated() && time.Since(since) < quietPeriod {
+			err = fmt.Errorf("the model has not rested for %s", quietPeriod)
+		}
+		return err
+	})
+}
+
+// Reach is Await without the rest. It suits a model whose own timers keep it at
+// work, which on a busy machine may never rest.
+func (m *Model) Reach(ctx context.Context, conditions ...Condition) (Status, error) {
+	nothing := func(context.Context) error { return nil }
+	return m.poll(ctx, nothing, func(status Status, _ error) error { return status.meets(conditions) })
+}
+
+// poll reads the status, each time after prepare, until judge accepts the two
+// results or a hook fails.
+func (m *Model) poll(ctx context.Context, prepare func(context.Context) error, judge func(Status, error) error) (Status, error) {
 	ctx, abort := context.WithCancel(ctx)
 	defer abort()
 	var (
 		status      Status
 		hookFailure error
-		since       = time.Now()
 	)
 	err := rig.Eventually(ctx, func(ctx context.Context) error {
-		err := m.settle(ctx)
+		prepared := prepare(ctx)
 		status = Status{}
 		if err := m.decode(ctx, &status, "status"); err != nil {
 			return err
@@ -107,22 +140,21 @@ func (m *Model) Await(ctx context.Context, conditions ...Condition) (Status, err
 			abort()
 			return hookFailure
 		}
-		for _, holds := range append([]Condition{Status.idle}, conditions...) {
-			if err == nil {
-				err = holds(status)
-			}
-		}
-		if err != nil {
-			since = time.Now()
-		} else if !m.client.Simulated() && time.Since(since) < quietPeriod {
-			err = fmt.Errorf("the model has not rested for %s", quietPeriod)
-		}
-		return err
+		return judge(status, prepared)
 	})
 	if hookFailure != nil {
 		return status, hookFailure
 	}
 	return status, err
+}
+
+func (s Status) meets(conditions []Condition) error {
+	for _, holds := range conditions {
+		if err := holds(s); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // quietPeriod is how long real Juju must look idle to be believed: it reports

@@ -8,7 +8,7 @@ import (
 
 // Patience is how long Eventually waits. It is generous because a busy
 // machine must not fail a test; a condition that holds costs none of it.
-const Patience = 3 * time.Minute
+const Patience = 5 * time.Minute
 
 // Eventually polls check until it succeeds. It gives up when ctx ends, or
 // after Patience if ctx has no deadline, and returns the last failure.

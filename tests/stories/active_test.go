@@ -20,6 +20,9 @@ import (
 // addGatewayPods stands in for Istio's gateway, under each selector and behind
 // each Service that a story uses.
 func (s *story) addGatewayPods(ctx context.Context) error {
+	if s.platform.pod == nil {
+		return nil
+	}
 	const service = "istio-ingressgateway-workload"
 	for name, labels := range map[string]map[string]string{
 		"proxy":       {"story": s.model.Name, "istio": "ingressgateway", "app": service},

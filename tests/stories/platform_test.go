@@ -34,7 +34,7 @@ type platform struct {
 	gateway func(context.Context, *story) (rig.Site, []string, error)
 	// backend puts a server that answers "APP got PATH" behind APP's Service.
 	backend func(ctx context.Context, s *story, app string, port int) error
-	// pod adds one that is ready and does nothing.
+	// pod adds one that is ready and does nothing. It is nil where there is no cluster.
 	pod func(ctx context.Context, s *story, name string, labels map[string]string) error
 	// sweep removes what a failed story may have left outside its model.
 	sweep func(context.Context, *story) error
