@@ -48,7 +48,9 @@ func (s *story) verifyActive(ctx context.Context, ts *testscript.TestScript, sta
 	if len(claims) == 0 && regexp.MustCompile(`(serving|configured for) HTTPS|keeping Secret`).MatchString(state.Message) {
 		return fmt.Errorf("%q names no certificate", state)
 	}
-	visit := s.visitSecret
+	visit := func(ctx context.Context, host, roots string) error {
+		return s.visitSecret(ctx, host, roots, strings.Contains(state.Message, "keeping Secret"))
+	}
 	if s.site != (rig.Site{}) {
 		visit = s.visitSite
 	}
@@ -136,8 +138,8 @@ func (o servedObject) secretNames() []string {
 }
 
 // visitSecret is visitSite for a story without a proxy. It serves the Secrets that
-// the Gateways name or, where there are no Gateways, any.
-func (s *story) visitSecret(ctx context.Context, host, roots string) error {
+// the Gateways name or, with secretOnly, any.
+func (s *story) visitSecret(ctx context.Context, host, roots string, secretOnly bool) error {
 	out, err := s.kubectlOutput(ctx, "get", "secrets,gateways.networking.istio.io,gateways.gateway.networking.k8s.io", "--selector", s.owned(), "--output", "json")
 	if err != nil {
 		// The cluster may have Istio's CRDs alone.
@@ -158,7 +160,7 @@ func (s *story) visitSecret(ctx context.Context, host, roots string) error {
 	}
 	err = fmt.Errorf("no Gateway has a port for %q", host)
 	for _, object := range list.Items {
-		if object.Kind == "Secret" && host != "" && (len(named) == 0 || slices.Contains(named, object.Metadata.Name)) {
+		if object.Kind == "Secret" && host != "" && (secretOnly || slices.Contains(named, object.Metadata.Name)) {
 			if _, err = object.Handshake(ctx, host, []byte(roots)); err == nil {
 				return nil
 			}
