@@ -18,7 +18,11 @@ func (r *run) resolve(ctx context.Context, v *view, given config.Given) error {
 		if err != nil {
 			return err
 		}
-		if candidate.Config.Layout.String() == applied.Layout.String() || r.try(ctx, candidate) {
+		accepted := candidate.Config.Layout.String() == applied.Layout.String()
+		if !accepted {
+			accepted = r.try(ctx, candidate)
+		}
+		if accepted {
 			*v = candidate
 			return nil
 		}

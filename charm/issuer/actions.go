@@ -107,7 +107,8 @@ func (i *issuer) getIssuedCertificates(ctx context.Context, action *juju.Action)
 		if order.Chain == nil || app != "" && app != order.Relation.RemoteApp {
 			continue
 		}
-		if results.Count++; results.Count > maxListed {
+		results.Count++
+		if results.Count > maxListed {
 			results.Note = fmt.Sprintf("only the first %d are listed; narrow the list with application or serial", maxListed)
 			continue
 		}

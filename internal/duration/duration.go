@@ -46,7 +46,8 @@ func Parse(text string) (time.Duration, error) {
 		if err != nil || size == 0 {
 			return 0, refuse(text, "is not a duration; use a number and s, m, h, d, w or y, as in 10s or 90d")
 		}
-		if total += count * float64(size); total > float64(longest) {
+		total += count * float64(size)
+		if total > float64(longest) {
 			return 0, refuse(text, "is more than 100 years; use less")
 		}
 		if rest == "" {

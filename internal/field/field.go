@@ -85,7 +85,8 @@ func Port(port int) error {
 
 // ParsePort reads and checks a TCP port.
 func ParsePort(text string) (int, error) {
-	if text = strings.TrimSpace(text); text == "" {
+	text = strings.TrimSpace(text)
+	if text == "" {
 		return 0, Invalid("port is missing")
 	}
 	port, err := strconv.Atoi(text)

@@ -11,7 +11,8 @@ const NoBreakSpace = "has a no-break space, as in text copied from a web page: u
 func YAMLSlip(text string) (line int, cause string) {
 	for content := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
 		line++
-		switch content = strings.TrimLeft(content, " "); {
+		content = strings.TrimLeft(content, " ")
+		switch {
 		case strings.HasPrefix(content, "```"):
 			return line, "is a Markdown code fence: remove it"
 		case strings.HasPrefix(content, "//"):

@@ -23,7 +23,8 @@ const (
 
 // fieldForms returns the form of each tagged field of a struct, by databag key.
 func fieldForms(t reflect.Type) (map[string]form, error) {
-	if t = pointee(t); t == nil || t.Kind() != reflect.Struct {
+	t = pointee(t)
+	if t == nil || t.Kind() != reflect.Struct {
 		return nil, nil
 	}
 	forms := map[string]form{}

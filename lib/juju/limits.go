@@ -31,7 +31,8 @@ func tooManyElements(text []byte) bool {
 
 // takesKey reports whether decoding into t would use a key.
 func takesKey(t reflect.Type, key string) bool {
-	if t = pointee(t); t == nil || t.Kind() != reflect.Struct {
+	t = pointee(t)
+	if t == nil || t.Kind() != reflect.Struct {
 		return true
 	}
 	return slices.ContainsFunc(reflect.VisibleFields(t), func(field reflect.StructField) bool {

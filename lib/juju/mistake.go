@@ -90,7 +90,8 @@ func (h *Hook) mistake(ctx context.Context, message string) {
 
 // expectOptions checks the json tags of a struct that are not among the options set.
 func (h *Hook) expectOptions(ctx context.Context, t reflect.Type, set []string) {
-	if t = pointee(t); t == nil || t.Kind() != reflect.Struct {
+	t = pointee(t)
+	if t == nil || t.Kind() != reflect.Struct {
 		return
 	}
 	for _, field := range reflect.VisibleFields(t) {

@@ -92,7 +92,8 @@ func (h *Hook) relationIDs(ctx context.Context, endpoint string) ([]RelationID, 
 	}
 	ids := make([]RelationID, len(listed))
 	for i, text := range listed {
-		if ids[i] = parseRelationID(text); ids[i] < 0 {
+		ids[i] = parseRelationID(text)
+		if ids[i] < 0 {
 			return nil, &readError{fmt.Errorf("cannot read the relations on %s: %q is no relation id", endpoint, text)}
 		}
 	}

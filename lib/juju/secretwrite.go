@@ -108,7 +108,8 @@ func (h *Hook) SetSecretMetadata(ctx context.Context, ref SecretRef, metadata Se
 	update := h.secrets.updates[info.ID.key()]
 	update.metadata = metadata.over(update.metadata)
 	old := info.SecretMetadata
-	if info.SecretMetadata = metadata.over(old); info.equal(old) {
+	info.SecretMetadata = metadata.over(old)
+	if info.equal(old) {
 		h.secrets.updates[info.ID.key()] = update // for new content later in the hook
 		return nil
 	}

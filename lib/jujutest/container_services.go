@@ -65,7 +65,8 @@ func (f *fakePebble) checkLayer(layer plan.Plan) error {
 	for _, name := range sortedKeys(layer.LogTargets) {
 		overrides = append(overrides, layer.LogTargets[name].Override)
 		for _, service := range layer.LogTargets[name].Services {
-			if service = strings.TrimPrefix(service, "-"); service != "all" && !known(service) {
+			service = strings.TrimPrefix(service, "-")
+			if service != "all" && !known(service) {
 				return fmt.Errorf("log target %q specifies unknown service %q", name, service)
 			}
 		}

@@ -66,7 +66,8 @@ func (in *invocation) openings() ([]opening, error) {
 	}
 	var openings []opening
 	for endpoint := range strings.SplitSeq(cmp.Or(in.Flag("endpoints"), "*"), ",") {
-		if endpoint = strings.TrimSpace(endpoint); endpoint != "*" && !in.charm.hasBinding(endpoint) {
+		endpoint = strings.TrimSpace(endpoint)
+		if endpoint != "*" && !in.charm.hasBinding(endpoint) {
 			return nil, errors.NotFoundf("endpoint %q", endpoint)
 		}
 		openings = append(openings, opening{port, endpoint})

@@ -125,7 +125,8 @@ func (c *Controller) drain(ctx context.Context, records []Record, faults []Fault
 		records = append(records, record)
 		e := record.Event
 		key := repeat{u, e.Name, e.RemoteUnit, e.Relation}
-		if repeats[key]++; repeats[key] > maxRepeats {
+		repeats[key]++
+		if repeats[key] > maxRepeats {
 			return records, fmt.Errorf("%w: %s has run %s over %d times, last writing %v", ErrLoop, u.name, e.Name, maxRepeats, record.Writes)
 		}
 	}

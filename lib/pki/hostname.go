@@ -75,7 +75,8 @@ func canonicalDNS(name string) (string, error) {
 		if err != nil || !utf8.ValidString(name) {
 			return "", errors.New("it is not a valid international name")
 		}
-		if name = ascii; wild {
+		name = ascii
+		if wild {
 			name = "*." + ascii
 		}
 	}

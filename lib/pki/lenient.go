@@ -50,7 +50,8 @@ func parseCertificate(der []byte) (*x509.Certificate, bool) {
 
 	readable := blankStandIn()
 	for i, field := range fields[:fieldCount] {
-		if !readable.take(i, field.raw) && (i == fieldIssuer || i == fieldSubject) {
+		taken := readable.take(i, field.raw)
+		if !taken && (i == fieldIssuer || i == fieldSubject) {
 			readable.take(i, nameInUTF8(field))
 		}
 	}

@@ -77,7 +77,8 @@ func (a answers) apply(c *credential, criteria pki.Criteria) *fault {
 	}
 	isRevoked := func(pair pki.Pair) bool { return slices.Contains(revoked, string(pair.Chain.Leaf().Raw)) }
 
-	if good = slices.DeleteFunc(good, isRevoked); len(good) > 0 {
+	good = slices.DeleteFunc(good, isRevoked)
+	if len(good) > 0 {
 		best := slices.MaxFunc(good, byFreshness)
 		held := slices.IndexFunc(good, func(pair pki.Pair) bool { return c.Chain.Equal(pair.Chain) })
 		if held >= 0 && byFreshness(c.Pair, best) == 0 {

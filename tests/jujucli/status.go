@@ -135,7 +135,8 @@ func (m *Model) poll(ctx context.Context, prepare func(context.Context) error, j
 		if err := m.decode(ctx, &status, "status"); err != nil {
 			return err
 		}
-		if hookFailure = status.failedHook(); hookFailure != nil {
+		hookFailure = status.failedHook()
+		if hookFailure != nil {
 			hookFailure = fmt.Errorf("%w\n%s", hookFailure, m.lastLog(ctx, "WARNING", 5))
 			abort()
 			return hookFailure

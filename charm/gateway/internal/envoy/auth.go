@@ -52,7 +52,8 @@ type (
 // arrives on one of the sockets, unless it takes one of the exempt rules. So a
 // route that the charm does not know is checked.
 func AuthFilter(g model.Gateway, sockets []int32, exempt []string) kube.Object {
-	if sockets = slices.Compact(slices.Sorted(slices.Values(sockets))); slices.Contains(sockets, service.AnyPort) {
+	sockets = slices.Compact(slices.Sorted(slices.Values(sockets)))
+	if slices.Contains(sockets, service.AnyPort) {
 		sockets = []int32{service.AnyPort} // a patch without a port matches every listener
 	}
 	address, _ := g.Auth.Address(g.Layout.Namespace)

@@ -66,7 +66,8 @@ func (inv *Inventory) noteKinds(gateway kube.Object, wanted Items) kube.Object {
 	}
 	gateway.Annotations = maps.Clone(gateway.Annotations)
 	delete(gateway.Annotations, kindsAnnotation)
-	if slices.Sort(names); len(names) > 0 {
+	slices.Sort(names)
+	if len(names) > 0 {
 		gateway.Annotations[kindsAnnotation] = strings.Join(slices.Compact(names), ",")
 	}
 	return gateway

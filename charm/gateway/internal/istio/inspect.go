@@ -72,7 +72,8 @@ func (r *Renderer) inspectPods(ctx context.Context, client *kube.Client, g model
 		return r.explainNoPods(ctx, client, grace)
 	}
 	behind := labels.SelectorFromValidatedSet(r.service.Spec.Selector)
-	if pods = slices.DeleteFunc(pods, func(pod kube.Object) bool { return !behind.Matches(labels.Set(pod.Labels)) }); len(pods) == 0 {
+	pods = slices.DeleteFunc(pods, func(pod kube.Object) bool { return !behind.Matches(labels.Set(pod.Labels)) })
+	if len(pods) == 0 {
 		return []model.Condition{model.Unreachable.Blocked("%s leads to no pod with the labels %s; correct gateway-service-name or gateway-selector", r.service, l.Selector)}, nil
 	}
 	if moved := r.movedPorts(g); len(moved) > 0 {

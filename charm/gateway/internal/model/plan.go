@@ -18,7 +18,8 @@ func Plan(f Facts) Gateway {
 	g.Default = planSite(f, f.Certificates.Of(""))
 	g.planPolicy(f)
 	g.planAuth(f)
-	if g.avoidConflicts(f) {
+	givenUp := g.avoidConflicts(f)
+	if givenUp {
 		return g
 	}
 	hosts := f.Hosts()

@@ -142,7 +142,8 @@ func (g *Gateway) planChallenges(f Facts) {
 			route := Route{Route: request.Route, Relation: request.Relation}
 			route.Prefix, route.Rewrite = ChallengePrefix, ChallengePrefix
 			for _, site := range g.AllSites() {
-				if route.Host = site.Host; site.Host == "" || site.HTTP != HTTPOff {
+				route.Host = site.Host
+				if site.Host == "" || site.HTTP != HTTPOff {
 					g.Challenges = append(g.Challenges, route)
 				}
 			}

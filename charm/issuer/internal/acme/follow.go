@@ -164,7 +164,8 @@ func (b *Backend) step(ctx context.Context, j *job) (progress, error) {
 
 // authorize has the CA try each challenge that it has not been asked to.
 func (b *Backend) authorize(ctx context.Context, j *job, order acme.Order) (progress, error) {
-	if j.wait = b.startResponder(ctx); j.wait.Level != "" {
+	j.wait = b.startResponder(ctx)
+	if j.wait.Level != "" {
 		return nothing, nil
 	}
 	for _, url := range order.Authorizations {

@@ -153,7 +153,8 @@ func sectionOf(sections map[string]any, application string) (jujutest.Config, er
 	section, ok := sections[application]
 	printed := !ok
 	if printed {
-		if section, ok = sections["settings"]; !ok {
+		section, ok = sections["settings"]
+		if !ok {
 			return nil, fmt.Errorf("no settings found for %q: indent the options below a line %q (the file's top-level keys are %q)",
 				application, application+":", slices.Sorted(maps.Keys(sections)))
 		}
@@ -172,7 +173,8 @@ func sectionOf(sections map[string]any, application string) (jujutest.Config, er
 			if !ok {
 				return nil, fmt.Errorf("no settings found for %q, and setting %v is not as the config command prints it", application, key)
 			}
-			if value, ok = setting["value"]; !ok {
+			value, ok = setting["value"]
+			if !ok {
 				continue
 			}
 		}

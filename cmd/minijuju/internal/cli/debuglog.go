@@ -116,7 +116,8 @@ func debugLog(f *pflag.FlagSet) runFunc {
 			if len(entries) > 0 {
 				seen = entries[len(entries)-1].Number
 			}
-			if entries = slices.DeleteFunc(entries, filter.hides); first {
+			entries = slices.DeleteFunc(entries, filter.hides)
+			if first {
 				entries, first = backlog(entries), false
 			}
 			w := bufio.NewWriter(s.Stdout)
