@@ -161,8 +161,8 @@ func TestOnlyARealClashIsNamed(t *testing.T) {
 		return []istioServer{{Port: istioPort{"p", port, protocol}, Hosts: []string{host}}}
 	}
 	for name, test := range map[string]struct {
-		rival istioGatewaySpec
-		clash bool
+		neighbour istioGatewaySpec
+		clash     bool
 	}{
 		"istio-pilot without TLS":     {istioGatewaySpec{pods, server(8080, "HTTP", "*")}, false},
 		"istio-pilot with TLS":        {istioGatewaySpec{pods, server(8443, "HTTPS", "*")}, true},
@@ -175,10 +175,10 @@ func TestOnlyARealClashIsNamed(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			w := newWorld(t, 1, nil)
-			w.cluster.Put(istioGatewayKind.Ref("other", "rival"), inventory.WithSpec(test.rival))
+			w.cluster.Put(istioGatewayKind.Ref("other", "neighbour"), inventory.WithSpec(test.neighbour))
 			w.secure()
 			if test.clash {
-				require.Contains(t, w.status(), "blocked: Gateway other/rival also claims port")
+				require.Contains(t, w.status(), "blocked: Gateway other/neighbour also claims port")
 			} else {
 				require.Contains(t, w.status(), "active")
 			}

@@ -174,17 +174,17 @@ func TestAnotherGatewayOnTheHTTPPortIsNamedWhenItMatters(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, 1, settings{"require-tls": true})
 	w.secure()
-	rival := istioGatewaySpec{map[string]string{"istio": "ingressgateway"}, []istioServer{{Port: istioPort{"http", 80, "HTTP"}, Hosts: []string{"*"}}}}
+	neighbour := istioGatewaySpec{map[string]string{"istio": "ingressgateway"}, []istioServer{{Port: istioPort{"http", 80, "HTTP"}, Hosts: []string{"*"}}}}
 	put := func(ref kube.Ref, content any) string {
 		w.cluster.Put(ref, content)
 		w.fire("update-status")
 		return w.status()
 	}
-	assert.Contains(t, put(istioGatewayKind.Ref("other", "rival"), inventory.WithSpec(rival)), "active")
-	route := json.RawMessage(`{"gateways": ["rival"], "http": [{"route": [{}]}]}`)
+	assert.Contains(t, put(istioGatewayKind.Ref("other", "neighbour"), inventory.WithSpec(neighbour)), "active")
+	route := json.RawMessage(`{"gateways": ["neighbour"], "http": [{"route": [{}]}]}`)
 	assert.Contains(t, put(virtualServiceKind.Ref("other", "leak"), inventory.WithSpec(route)), "blocked: VirtualService other/leak serves plain text on port 8080")
-	rival.Servers[0].TLS = &istioTLS{HTTPSRedirect: true}
-	assert.Contains(t, put(istioGatewayKind.Ref("other", "rival"), inventory.WithSpec(rival)), "Gateway other/rival also claims port 8080")
+	neighbour.Servers[0].TLS = &istioTLS{HTTPSRedirect: true}
+	assert.Contains(t, put(istioGatewayKind.Ref("other", "neighbour"), inventory.WithSpec(neighbour)), "Gateway other/neighbour also claims port 8080")
 }
 
 func TestPollingForAnAddressEnds(t *testing.T) {

@@ -12,15 +12,15 @@ func (a *Application) Elect(ctx context.Context, u *Unit) error {
 			return a.SetLeader(u)
 		}
 		select {
-		case leader.turn <- struct{}{}:
+		case leader.busy <- struct{}{}:
 		case <-ctx.Done():
 			return ctx.Err()
 		}
 		if a.Leader() == leader {
 			err := a.SetLeader(u)
-			<-leader.turn
+			<-leader.busy
 			return err
 		}
-		<-leader.turn
+		<-leader.busy
 	}
 }

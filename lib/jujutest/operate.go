@@ -53,11 +53,11 @@ func (u *Unit) ExecFunc(ctx context.Context, f func(context.Context, juju.Agent)
 	return u.operate(ctx, faults, func() (*operation, error) { return &operation{function: f}, nil })
 }
 
-// operate waits for the unit's turn, then runs the operation that choose gives.
+// operate waits until the unit is idle, then runs the operation that choose gives.
 func (u *Unit) operate(ctx context.Context, faults []Fault, choose func() (*operation, error)) (Record, error) {
 	select {
-	case u.turn <- struct{}{}:
-		defer func() { <-u.turn }()
+	case u.busy <- struct{}{}:
+		defer func() { <-u.busy }()
 	case <-ctx.Done():
 	}
 	if ctx.Err() != nil {

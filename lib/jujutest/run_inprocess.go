@@ -56,7 +56,7 @@ func (a *agent) Call(ctx context.Context, call juju.Call) (out []byte, err error
 	if ctx.Err() != nil {
 		return nil, fmt.Errorf("%s did not answer: %w", call.Tool, ctx.Err())
 	}
-	a.guard(func() { out, err = a.h.call(call, a.h.pod.charmDir) })
+	a.unlessKilled(func() { out, err = a.h.call(call, a.h.pod.charmDir) })
 	return out, err
 }
 
@@ -70,7 +70,7 @@ func (a *agent) Sleep(ctx context.Context, d time.Duration) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	a.guard(func() {
+	a.unlessKilled(func() {
 		a.h.c.Advance(d)
 		for _, fault := range a.h.faults {
 			if fault.sleep != nil {
@@ -81,8 +81,8 @@ func (a *agent) Sleep(ctx context.Context, d time.Duration) error {
 	return ctx.Err()
 }
 
-// guard runs f unless the hook has been killed, and does not return if f kills it.
-func (a *agent) guard(f func()) {
+// unlessKilled runs f unless the hook has been killed, and does not return if f kills it.
+func (a *agent) unlessKilled(f func()) {
 	killed := func() bool { return errors.Is(context.Cause(a.hook), ErrKilled) }
 	if !killed() {
 		func() {

@@ -52,7 +52,7 @@ type Unit struct {
 	app    *Application
 	name   string
 	number int
-	turn   chan struct{} // held for the length of an operation
+	busy   chan struct{} // held for the length of an operation
 
 	// What the controller knows.
 	dying, gone bool
@@ -99,7 +99,7 @@ type failure struct {
 func (a *Application) addUnit(number int) *Unit {
 	u := &Unit{
 		c: a.c, app: a, name: a.name + "/" + strconv.Itoa(number), number: number,
-		turn: make(chan struct{}, 1), toldSettings: -1, startOwed: true, agentSince: a.c.now(),
+		busy: make(chan struct{}, 1), toldSettings: -1, startOwed: true, agentSince: a.c.now(),
 	}
 	u.status.set(Status{"waiting", "installing agent"}, a.c.now())
 	u.newPod()

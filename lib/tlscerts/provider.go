@@ -37,9 +37,9 @@ type Order struct {
 	Held bool
 	Answer
 
-	// echoes holds each spelling of the request, since older requirers look
+	// spellings holds each text of the request, since older requirers look
 	// for their own text.
-	echoes []string
+	spellings []string
 }
 
 // Answer is a certificate or a denial. The zero value is no answer yet.

@@ -89,7 +89,7 @@ func (d *desk) databag(capabilities Capabilities) juju.Databag {
 	full := Denial{Code: OtherDenial, Message: "the relation has no room for more certificates; withdraw some requests, or shorten this one"}
 	for _, order := range d.orders {
 		placed := false
-		for _, text := range order.echoes {
+		for _, text := range order.spellings {
 			switch {
 			case len(order.Chain) > 0 && certificates.add(text, order.entry(text)):
 				placed = true

@@ -121,7 +121,7 @@ func (d *desk) takeOrders(requests []wireRequest, published publishedAnswers) {
 // add merges the spellings of one request.
 func (d *desk) add(order *Order) {
 	if same, ok := d.byDER[string(order.CSR.Raw)]; ok {
-		same.echoes = append(same.echoes, order.echoes...)
+		same.spellings = append(same.spellings, order.spellings...)
 		return
 	}
 	d.byDER[string(order.CSR.Raw)] = order
@@ -136,7 +136,7 @@ func (d *desk) newOrder(text string, published publishedAnswers) (*Order, error)
 	if err != nil {
 		return nil, err
 	}
-	return &Order{Relation: d.relation, CSR: csr, Answer: published.answerTo(text), echoes: []string{text}}, nil
+	return &Order{Relation: d.relation, CSR: csr, Answer: published.answerTo(text), spellings: []string{text}}, nil
 }
 
 func mayEcho(text string) bool {
@@ -172,7 +172,7 @@ type deskSummary struct {
 func (d *desk) summary() deskSummary {
 	digest := sha256.New()
 	for _, order := range d.orders {
-		_, _ = fmt.Fprintln(digest, order.CA, order.Held, order.echoes) // a hash takes every write
+		_, _ = fmt.Fprintln(digest, order.CA, order.Held, order.spellings) // a hash takes every write
 	}
 	_, _ = fmt.Fprintln(digest, d.spoken, d.rejected)
 	return deskSummary{digest.Sum(nil), d.problems}

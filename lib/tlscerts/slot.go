@@ -24,7 +24,7 @@ type slot struct {
 	Filed time.Time `json:"filed"`
 	// Failures counts the requests in a row that replaced a worthless answer.
 	Failures int `json:"failures,omitempty"`
-	// Renew is set while a renewal asked for by hand waits for its turn.
+	// Renew is set while a renewal asked for by hand has yet to be filed.
 	Renew bool `json:"renew,omitempty"`
 	// Directed is whether the request named this relation's provider.
 	Directed bool `json:"directed,omitempty"`
@@ -101,46 +101,46 @@ func (s *slot) review(want *spec, given answers, criteria pki.Criteria) {
 	}
 }
 
-// turn is the time of a slot's next request.
-type turn struct {
+// attempt is a slot's next request, with the time at which it is due.
+type attempt struct {
 	at time.Time
 	// retry is whether that request replaces a worthless answer.
 	retry bool
 }
 
-// nextTurn says when to file a new request, or gives the zero turn for "not as
-// things stand".
-func (s *slot) nextTurn(want *spec, share float64, now time.Time) turn {
+// nextAttempt says when to file a new request, or gives the zero attempt if none
+// is planned.
+func (s *slot) nextAttempt(want *spec, share float64, now time.Time) attempt {
 	newest := s.newest()
-	retry := turn{at: s.Filed.Add(backoff.Costly(s.Failures)), retry: true}
+	retry := attempt{at: s.Filed.Add(backoff.Costly(s.Failures)), retry: true}
 	switch {
 	case want != nil && (newest == nil || !want.equal(newest.spec())):
-		return turn{at: now}
+		return attempt{at: now}
 	case newest == nil:
-		return turn{}
+		return attempt{}
 	case s.Renew:
-		return turn{at: s.Filed.Add(renewalGap)}
+		return attempt{at: s.Filed.Add(renewalGap)}
 	case !newest.issued() && s.fault != nil && s.fault.final:
 		return retry
 	case !newest.issued():
 		// Denied or wrongly answered, it stays filed: providers retry, and an
 		// operator can correct an upload.
-		return turn{}
+		return attempt{}
 	case newest.revoked, !newest.renewalTime(share).After(newest.received):
 		return retry
 	}
-	return turn{at: later(newest.renewalTime(share), s.Filed.Add(renewalGap))}
+	return attempt{at: later(newest.renewalTime(share), s.Filed.Add(renewalGap))}
 }
 
-func (t turn) due(now time.Time) bool { return !t.at.IsZero() && !t.at.After(now) }
+func (a attempt) due(now time.Time) bool { return !a.at.IsZero() && !a.at.After(now) }
 
 // file makes c the pending request, in place of any other.
-func (s *slot) file(c *credential, t turn, now time.Time) {
+func (s *slot) file(c *credential, a attempt, now time.Time) {
 	kept := slices.DeleteFunc(s.credentials, func(c *credential) bool { return !c.issued() })
 	c.unsaved = true
 	s.hold(append(kept, c))
 	s.Filed, s.Renew, s.fault = now.UTC(), false, nil
-	if t.retry {
+	if a.retry {
 		s.Failures++
 	} else {
 		s.Failures = 0

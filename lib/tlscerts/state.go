@@ -104,7 +104,7 @@ func (c Certificates) Statuses() []juju.Status {
 	return append(first, standby...)
 }
 
-func (s *slot) state(relation *juju.Relation, share float64, next turn, now time.Time) State {
+func (s *slot) state(relation *juju.Relation, share float64, next attempt, now time.Time) State {
 	state := State{RequestID: s.Request, Relation: relation, NextRequest: next.at, Requested: s.Filed}
 	if current := s.current(); current != nil {
 		state.Pair, state.Good = current.Pair, !current.revoked && current.expiry().After(now)
@@ -117,7 +117,7 @@ func (s *slot) state(relation *juju.Relation, share float64, next turn, now time
 	return state
 }
 
-func (s *slot) status(provider string, next turn, overdue, now time.Time) (Reason, juju.Status) {
+func (s *slot) status(provider string, next attempt, overdue, now time.Time) (Reason, juju.Status) {
 	current, pending := s.current(), s.pending()
 	// outlook is what happens next, or else the operator's step.
 	outlook := func(remedy string) string {

@@ -119,7 +119,7 @@ func (s *syncer) forgetEnded(ctx context.Context, exchanges []exchange) error {
 // advance moves one slot on, as far as what could be read allows.
 func (s *syncer) advance(ctx context.Context, e exchange, sl *slot, request Request) (State, error) {
 	now := s.hook.Now()
-	state := sl.state(e.relation, request.RenewAt, turn{}, now)
+	state := sl.state(e.relation, request.RenewAt, attempt{}, now)
 	switch {
 	case sl.unread != nil:
 		s.troubles = append(s.troubles, sl.unread)
@@ -174,7 +174,7 @@ func (s *syncer) exchangeWithProvider(ctx context.Context, e exchange, sl *slot,
 	if s.renewal.includes(sl.Request) && !alreadyPending {
 		sl.Renew = true
 	}
-	next := sl.nextTurn(standing, request.RenewAt, now)
+	next := sl.nextAttempt(standing, request.RenewAt, now)
 	if next.due(now) {
 		if next, err = s.request(ctx, sl, want, next); err != nil {
 			return State{}, err
@@ -198,8 +198,8 @@ func (s *syncer) exchangeWithProvider(ctx context.Context, e exchange, sl *slot,
 	return state, nil
 }
 
-// request gives sl a new key if this unit may, and returns the turn still to come.
-func (s *syncer) request(ctx context.Context, sl *slot, want *spec, next turn) (turn, error) {
+// request gives sl a new key if this unit may, and returns the attempt still to come.
+func (s *syncer) request(ctx context.Context, sl *slot, want *spec, next attempt) (attempt, error) {
 	if may, err := s.mayWrite(ctx); err != nil || !may {
 		return next, err
 	}
@@ -210,7 +210,7 @@ func (s *syncer) request(ctx context.Context, sl *slot, want *spec, next turn) (
 	if err == nil {
 		sl.file(c, next, s.hook.Now())
 	}
-	return turn{}, err
+	return attempt{}, err
 }
 
 func (s *syncer) wake(at time.Time) {
