@@ -3,7 +3,6 @@ package gateway
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/certs"
@@ -132,13 +131,7 @@ func (r *run) showCertificate(ctx context.Context, action *juju.Action) error {
 
 // problems joins what is wrong with the sources, the options and the cluster.
 func (r *run) problems() string {
-	var messages []string
-	for _, condition := range append(r.certificates.Conditions(), r.conditions...) {
-		if condition.Level != juju.LevelActive && !slices.Contains(messages, condition.Message) {
-			messages = append(messages, condition.Message)
-		}
-	}
-	return strings.Join(messages, "; ")
+	return joinMessages(append(r.certificates.Conditions(), r.conditions...), func(c model.Condition) bool { return c.Level != juju.LevelActive })
 }
 
 func (r *run) reportRenewal(ctx context.Context, action *juju.Action) error {

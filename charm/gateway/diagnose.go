@@ -134,10 +134,15 @@ func certifiedHost(site model.Site) string {
 	return site.Host
 }
 
-// messages joins those of some conditions.
+// messages joins the messages of some of the hook's conditions.
 func (r *run) messages(include func(model.Condition) bool) string {
+	return joinMessages(r.conditions, include)
+}
+
+// joinMessages gives each message once.
+func joinMessages(conditions []model.Condition, include func(model.Condition) bool) string {
 	var messages []string
-	for _, c := range r.conditions {
+	for _, c := range conditions {
 		if c.Message != "" && include(c) && !slices.Contains(messages, c.Message) {
 			messages = append(messages, c.Message)
 		}

@@ -133,8 +133,13 @@ func (l Layout) String() string {
 	return string(encoded)
 }
 
+// keyword drops the case and the separators in which people's spellings differ.
+func keyword(text string) string {
+	return strings.NewReplacer("-", "", "_", "", " ", "").Replace(strings.ToLower(field.Trim(text)))
+}
+
 func parseKind(text string) (Kind, error) {
-	switch strings.NewReplacer("-", "", "_", "", " ", "").Replace(strings.ToLower(field.Trim(text))) {
+	switch keyword(text) {
 	case "istio", "":
 		return Istio, nil
 	case "gatewayapi":

@@ -123,7 +123,7 @@ func isRoutable(name string) bool {
 }
 
 func parseRoutingMode(text string) (subdomains bool, err error) {
-	switch strings.NewReplacer("-", "", "_", "", " ", "").Replace(strings.ToLower(field.Trim(text))) {
+	switch keyword(text) {
 	case "path", "":
 		return false, nil
 	case "subdomain":

@@ -17,13 +17,16 @@ type All []Service
 // List gets the Services of a namespace or, given "", of all.
 func List(ctx context.Context, client *kube.Client, namespace string) (All, error) {
 	objects, err := client.ListAll(ctx, Kind, namespace)
+	if err != nil {
+		return nil, err
+	}
 	all := make(All, len(objects))
 	for i, object := range objects {
-		if all[i], err = Decode(object); err != nil {
+		if all[i], err = decode(object); err != nil {
 			return nil, err
 		}
 	}
-	return all, err
+	return all, nil
 }
 
 // Named returns one of them, which may be absent.

@@ -40,11 +40,11 @@ func Read(ctx context.Context, client *kube.Client, namespace, name string) (Ser
 	if err != nil {
 		return Service{}, err
 	}
-	return Decode(object)
+	return decode(object)
 }
 
-// Decode reads a Service that has been fetched.
-func Decode(object kube.Object) (Service, error) {
+// decode reads a Service that has been fetched.
+func decode(object kube.Object) (Service, error) {
 	var decoded corev1.Service
 	if err := object.Decode(&decoded); err != nil {
 		return Service{}, err
