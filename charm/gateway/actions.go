@@ -46,8 +46,8 @@ func (r *run) renewal(ctx context.Context) *certs.Renewal {
 	return &certs.Renewal{Host: params.Host, Force: params.Force}
 }
 
-// chosenCertificates returns the one that serves the action's host, or all
-// without a host.
+// chosenCertificates returns the certificate that serves the action's host, or
+// every certificate if the action names no host.
 func (r *run) chosenCertificates(ctx context.Context, action *juju.Action) (certs.Set, error) {
 	params, err := readParams(ctx, action)
 	host := params.Host
@@ -60,7 +60,7 @@ func (r *run) chosenCertificates(ctx context.Context, action *juju.Action) (cert
 	return nil, fmt.Errorf("no certificate is for %s; give a name from hosts or csr-domain-name", host)
 }
 
-// answer gives an action's results. The work was the reconciling before it.
+// answer gives an action's results. Its work was done earlier in the hook.
 func (r *run) answer(ctx context.Context, action *juju.Action) error {
 	switch action.Name {
 	case showAction:

@@ -22,7 +22,7 @@ const (
 	checkAction  = "check-gateway"
 )
 
-// requireApplied gives an action that describes the cluster its reason to fail, or nil.
+// requireApplied says why this hook cannot describe the cluster to an action, or gives "".
 func (r *run) requireApplied(ctx context.Context, action *juju.Action) (refusal string, err error) {
 	leads, err := r.hook.IsLeader(ctx)
 	switch {
@@ -152,7 +152,7 @@ func joinMessages(conditions []model.Condition, include func(model.Condition) bo
 
 var notInKeys = regexp.MustCompile(`[^a-z0-9]+`)
 
-// resultKey makes a key that Juju takes in an action's results, and that they lack so far.
+// resultKey turns a name into a key that Juju accepts and that results does not have yet.
 func resultKey[T any](results map[string]T, name string) string {
 	base := cmp.Or(strings.Trim(notInKeys.ReplaceAllString(strings.ToLower(name), "-"), "-"), "unnamed")
 	key := base

@@ -35,7 +35,8 @@ func (r *run) inspect(ctx context.Context, v view, g model.Gateway) error {
 	return errors.Join(proxyErr, err)
 }
 
-// retractServing claims only what the charm has done.
+// retractServing turns "serving" into "configured for" in the status, since no
+// client gets through.
 func (r *run) retractServing() {
 	for i, c := range r.conditions {
 		if what, claims := strings.CutPrefix(c.Message, "serving "); claims && c.Reason == model.Serving {

@@ -74,7 +74,7 @@ func watchRequest(name string, state tlscerts.State) []monitoring.Request {
 	return []monitoring.Request{request}
 }
 
-// outages words why no client is served, and what else needs the operator. The
+// outages says why no client is served, and what else needs the operator. The
 // certificates' own troubles have alerts of their own.
 func (r *run) outages() (closed, blocked string) {
 	var all, some []string

@@ -47,7 +47,8 @@ func (r *run) reconcile(ctx context.Context, given config.Given) error {
 	return r.monitor(ctx)
 }
 
-// look returns a view even with an error, as [run.observe] does.
+// look reads the relations and the cluster, and resolves the configuration. It
+// returns a view even with an error, as [run.observe] does.
 func (r *run) look(ctx context.Context, given config.Given) (view, error) {
 	requests, authErr := r.readRequests(ctx)
 	v, err := r.observe(ctx, given, requests)

@@ -46,8 +46,8 @@ func (r *run) outOfScope(origin model.Origin) bool {
 	return ok && endpoint == ingressEndpoint && !r.scope.Covers(id)
 }
 
-// plan looks again, at every relation, if the hook's route competes with another
-// or if what all routes share has changed.
+// plan makes the plan. It first reads every relation if the hook's route competes
+// with another, or if what all routes share has changed.
 func (r *run) plan(ctx context.Context, v *view, given config.Given) (model.Gateway, error) {
 	g, narrow := model.Plan(v.Facts), !r.scope.Whole()
 	shared := g

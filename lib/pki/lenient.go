@@ -70,7 +70,7 @@ func parseCertificate(der []byte) (*x509.Certificate, bool) {
 }
 
 // A standIn is a certificate that crypto/x509 can parse. It starts blank, and
-// takes each part of the real one that leaves it so.
+// takes each part of the real one with which it still parses.
 type standIn struct {
 	fields     [fieldCount][]byte
 	extensions [][]byte

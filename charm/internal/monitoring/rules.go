@@ -18,7 +18,7 @@ import (
 const (
 	// answerPatience is how long a request may go unanswered.
 	answerPatience = time.Hour
-	// closedPatience is how long a gateway may be closed while its parts start.
+	// closedPatience is how long a gateway may be closed or blocked while its parts start.
 	closedPatience = 5 * time.Minute
 	// unusedPatience is how long a workload may take to load a certificate.
 	unusedPatience = 15 * time.Minute

@@ -37,7 +37,7 @@ type Certificate struct {
 	Host string
 	// Sources lists those that exist, in order of precedence.
 	Sources []Source
-	// names are those that it is wanted for.
+	// names are the names that the certificate must cover.
 	names pki.Names
 	// unread is whether a source exists that Juju failed to give.
 	unread bool

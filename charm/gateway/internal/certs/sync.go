@@ -19,7 +19,7 @@ const Endpoint = "certificates"
 type Syncer struct {
 	Hook   *juju.Hook
 	Config config.Config
-	// Hosts are those that may need a certificate. HostsUndecided is whether a
+	// Hosts lists the hosts that may need a certificate. HostsUndecided is whether a
 	// relation that cannot be read might add one.
 	Hosts          []model.Host
 	HostsUndecided bool

@@ -34,7 +34,7 @@ func requestID(host string) string {
 	return config.HostID(host)
 }
 
-// ownOrigin is that of the operator's own certificate.
+// ownOrigin names the option that holds the operator's own certificate.
 func (w want) ownOrigin() model.Origin {
 	if w.host == "" {
 		return model.UserSecret

@@ -92,7 +92,7 @@ func (o Options) Parse() Given {
 	return g
 }
 
-// Valid reports whether every option is.
+// Valid reports whether every option is valid.
 func (g Given) Valid() bool { return len(g.Problems) == 0 }
 
 // Applied is what the charm's objects tell of the configuration that they were

@@ -23,7 +23,8 @@ type policyOptions struct {
 	Annotations       string `json:"gateway-annotations"`
 }
 
-// Policy is their checked form, and part of the [Layout].
+// Policy is the checked form of the options that say how clients are treated.
+// It is part of the [Layout].
 type Policy struct {
 	// HSTSMaxAge is in seconds. With 0 the header is not sent.
 	HSTSMaxAge        int        `json:"hstsMaxAge,omitempty"`

@@ -60,7 +60,7 @@ func AuthFilter(g model.Gateway, sockets []int32, exempt []string) kube.Object {
 	host := service.Host(address.Service, address.Namespace)
 	var patches []configPatch
 	for _, socket := range sockets {
-		// First, so that Istio's authorization policies see the user's header.
+		// The filter comes first, so that Istio's authorization policies see the user's header.
 		patch := newPatch("HTTP_FILTER", "INSERT_FIRST")
 		patch.Match.Listener.PortNumber = socket
 		patch.Match.Listener.FilterChain.Filter.Name = "envoy.filters.network.http_connection_manager"

@@ -33,7 +33,7 @@ type Renderer struct {
 	wasMutual bool
 	// traefikMinTLS is the minimum that Traefik is known to have.
 	traefikMinTLS config.TLSVersion
-	// backends holds the Services of those that do not speak plain HTTP.
+	// backends holds the Services of the backends that do not speak plain HTTP.
 	backends map[kube.Ref]service.Service
 	// solvers are the namespaces in which cert-manager waits for a challenge.
 	solvers []string

@@ -36,7 +36,7 @@ func verdictOn(generation int64, conditions []metav1.Condition) verdict {
 // complaint is a condition that says that something is wrong.
 type complaint metav1.Condition
 
-// complaint returns the first among some types of condition.
+// complaint returns the first complaint that has one of the types, in their order.
 func (v verdict) complaint(types ...string) (complaint, bool) {
 	for _, kind := range types {
 		for _, c := range v {
@@ -139,7 +139,8 @@ func (r *Renderer) inspectRoutes(g model.Gateway, now time.Time) (conditions []m
 	return conditions
 }
 
-// inspectRoute has blocked turn a problem into the route's condition.
+// inspectRoute reports what the controller holds against a route. The function
+// blocked turns such a problem into the route's condition.
 func (r *Renderer) inspectRoute(item inventory.Item, now time.Time, blocked func(problem string) model.Condition) []model.Condition {
 	var route gatewayv1.HTTPRoute
 	if item.Kind.Group != group || item.Decode(&route) != nil {

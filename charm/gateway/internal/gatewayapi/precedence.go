@@ -47,7 +47,7 @@ func hostsOf(names []gatewayv1.Hostname) (hosts []string) {
 	return hosts
 }
 
-// prefixesOf returns those under which a route takes every request, each with a final slash.
+// prefixesOf returns the prefixes under which a route takes every request, each with a final slash.
 func prefixesOf(spec gatewayv1.HTTPRouteSpec) (prefixes []string) {
 	for _, rule := range spec.Rules {
 		for _, m := range rule.Matches {

@@ -49,7 +49,7 @@ func (r *Renderer) gateway(g model.Gateway) kube.Object {
 	return inventory.Record(g, gateway.Exclusive("spec.listeners", claims).Exclusive("spec.infrastructure.annotations", r.wasAnnotated))
 }
 
-// listeners returns one for HTTP, which all sites share, and one for each certificate.
+// listeners returns one listener for HTTP, which all sites share, and one for each certificate.
 func (r *Renderer) listeners(g model.Gateway) (all []gatewayv1.Listener) {
 	plain, secure := r.httpNamespaces(g), namespacesFrom(gatewayv1.NamespacesFromAll)
 	if g.Closed {

@@ -34,8 +34,8 @@ type Manifest struct {
 type Outcome struct {
 	// GatewaysReady is whether the default site's Gateways are as the manifest has them.
 	GatewaysReady bool
-	// Routed marks the routes that are too. Refused holds the error for each
-	// relation with a route that the cluster did not take.
+	// Routed marks the routes that are as the manifest has them. Refused holds
+	// the error for each relation with a route that the cluster did not take.
 	Routed  map[RouteID]bool
 	Refused map[model.Origin]error
 	// Errors holds the other calls that failed.

@@ -68,9 +68,9 @@ type Traits struct {
 	InEffect bool
 	// PlainText is whether it carries applications' requests over HTTP.
 	PlainText bool
-	// Secrets names those that a Gateway refers to.
+	// Secrets names the Secrets that a Gateway refers to.
 	Secrets []string
-	// Prefix is a route's.
+	// Prefix is the path prefix that a route matches.
 	Prefix string
 	// Auth is the service that a filter asks.
 	Auth ingressauth.Service

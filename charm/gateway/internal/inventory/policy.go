@@ -70,7 +70,7 @@ func RecordRoots(roots model.Roots, object kube.Object) kube.Object {
 // of a credential.
 func RootsSecretName(credential string) string { return credential + "-cacert" }
 
-// RootsSecret returns that Secret.
+// RootsSecret returns the Secret that holds the CA certificates of a credential.
 func RootsSecret(namespace, credential string, roots model.Roots) kube.Object {
 	content := corev1.Secret{Type: corev1.SecretTypeOpaque, Data: model.Files{RootsKey: []byte(roots.PEM)}}
 	return RecordRoots(roots, secretKind.New(namespace, RootsSecretName(credential), content).Exclusive("data", nil))
@@ -93,7 +93,7 @@ func (inv *Inventory) readPolicy(live *model.Live) {
 	}
 }
 
-// recordExemption notes on a route whose it is, if forward-auth passes it over.
+// recordExemption notes a route's application on it, if forward-auth does not protect that application.
 func recordExemption(g model.Gateway, item Item) {
 	if names := g.Exempt[item.Origin()]; names != nil && item.Role == Route {
 		item.Annotations[exemptAnnotation] = strings.Join(names, ",")

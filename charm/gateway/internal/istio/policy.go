@@ -154,8 +154,8 @@ func (r *Renderer) addFilter(m *inventory.Manifest, g model.Gateway) {
 	l, items := g.Layout, r.inventory.Items()
 	exempt := r.inventory.ExemptRules(g, *m)
 	filter := func(sockets []int32) kube.Object { return envoy.AuthFilter(g, sockets, exempt) }
-	// Both, even while one only redirects. Istio merges other Gateways' routes
-	// onto that port, and updates listeners before routes when TLS comes on.
+	// The filter covers both ports, even while one only redirects. Istio merges other
+	// Gateways' routes onto that port, and updates listeners before routes when TLS comes on.
 	sockets := r.sockets(l.HTTPPort, l.HTTPSPort)
 	final := filter(sockets)
 	inPlace, _ := items.Find(final.Ref())

@@ -37,7 +37,7 @@ func readApplicationService(object kube.Object) applicationService {
 	return s
 }
 
-// prefix returns the shortest that the service matches.
+// prefix returns the shortest path prefix that the VirtualService matches.
 func (s applicationService) prefix() (shortest string) {
 	for _, rule := range s.spec.HTTP {
 		for _, m := range rule.Match {
@@ -116,7 +116,7 @@ type foreignService struct {
 	HTTP            []struct{ Match []map[string]json.RawMessage }
 }
 
-// prefixes returns those under which the service takes every request.
+// prefixes returns the path prefixes under which the VirtualService takes every request.
 func (s foreignService) prefixes() (all []string) {
 	for _, rule := range s.HTTP {
 		if len(rule.Match) == 0 {

@@ -61,7 +61,7 @@ func gateways(g model.Gateway) (all []kube.Object) {
 	return all
 }
 
-// serversOf returns those of a site's own Gateway.
+// serversOf returns the servers of a site's own Gateway.
 func serversOf(l config.Layout, site model.Site) (servers []server) {
 	if site.HTTP == model.HTTPRoutes && !site.OnDefault {
 		servers = append(servers, httpServer(l, site))

@@ -44,7 +44,7 @@ func (a Auth) Address(namespace string) (Address, bool) {
 	return Address{}, false
 }
 
-// Known reports whether the service to ask is.
+// Known reports whether it is known which service to ask.
 func (a Auth) Known() bool { return a.Service.Name != "" || a.Forward != nil }
 
 // WantsAuth reports whether any relation asks, or may ask, for authentication.
@@ -155,7 +155,7 @@ func askedAuth(f Facts) (asked []Auth, obstacle *Condition) {
 }
 
 // planExemptions finds the routes that forward-auth does not protect. An
-// undecided relation's route is exempt only if it says whose it is.
+// undecided relation's route is exempt only if it records its application.
 func (g *Gateway) planExemptions(f Facts) {
 	if g.Auth == nil || g.Auth.Forward == nil {
 		return

@@ -27,7 +27,7 @@ type Requests struct {
 	ForwardAuth []forwardauth.Offer
 	// ClientRoots and BackendRoots are zero while nothing needs them.
 	ClientRoots, BackendRoots Roots
-	// Challenges are those on [ChallengeEndpoint].
+	// Challenges are the requests on [ChallengeEndpoint].
 	Challenges []ingress.Request
 	// Incomplete is whether some application's route could not be read.
 	Incomplete bool
@@ -66,11 +66,11 @@ type Live struct {
 	Auth map[Origin]Auth
 	// Exempt is as in [Gateway].
 	Exempt map[Origin][]string
-	// Roots holds those in use, by endpoint.
+	// Roots holds the CA certificates in use, by endpoint.
 	Roots map[string]Roots
 }
 
-// Certificates returns those that the Secrets hold.
+// Certificates returns the certificates that the Secrets hold.
 func (l Live) Certificates() (all Certificates) {
 	for _, secret := range l.Secrets {
 		if chain := secret.Pair().Chain; len(chain) > 0 && all.Of(secret.Host).Files == nil {

@@ -33,7 +33,8 @@ type Gateway struct {
 	Auth *Auth
 	// Exempt names the application of each relation that forward-auth does not protect.
 	Exempt map[Origin][]string
-	// ClientRoots is set if clients must show a certificate, and can.
+	// ClientRoots is set if clients must show a certificate and the gateway can
+	// verify it. BackendRoots verify the backends that speak HTTPS.
 	ClientRoots, BackendRoots Roots
 	// Closed is whether no request may reach a route.
 	Closed bool

@@ -25,7 +25,7 @@ type Hosts struct {
 	Refused map[Origin]string
 }
 
-// Hosts returns those of the option hosts, and those of routing-mode=subdomain.
+// Hosts returns the hosts that the option hosts lists or routing-mode=subdomain implies.
 // An undecided relation keeps the ones that it has. So does one whose request is
 // invalid, which then costs it its route but not its key.
 func (f Facts) Hosts() Hosts {

@@ -24,7 +24,7 @@ const ChallengeEndpoint = "acme-challenge"
 // IsChallenge reports whether the origin is a relation on [ChallengeEndpoint].
 func (o Origin) IsChallenge() bool { return o.Endpoint() == ChallengeEndpoint }
 
-// Endpoint returns that of a relation.
+// Endpoint returns the endpoint of an origin that is a relation.
 func (o Origin) Endpoint() string {
 	endpoint, _, _ := strings.Cut(string(o), ":")
 	return endpoint

@@ -69,7 +69,7 @@ func (g Gateway) BackendName(r Route, namespace string) string {
 	return g.Name(r, namespace)
 }
 
-// Secrets names those of the certificates that are served.
+// Secrets names the Secrets of the certificates that are served.
 func (g Gateway) Secrets() (names []string) {
 	for _, site := range g.AllSites() {
 		if site.Secret != "" {

@@ -26,7 +26,7 @@ func (g Gateway) ClaimsURLs(hosts []string) (host string, claimed bool) {
 	return host, g.SiteFor(host).Host == "" && slices.ContainsFunc(hosts, func(other string) bool { return Matches(strings.ToLower(other), host) })
 }
 
-// DefaultNames returns those by which clients reach the default site.
+// DefaultNames returns the names by which clients reach the default site.
 func (g Gateway) DefaultNames() []string {
 	names := slices.Concat([]string{g.Sites.Hostname}, g.Sites.Names.Strings())
 	if g.Default.HTTPS() {

@@ -29,7 +29,7 @@ func List(ctx context.Context, client *kube.Client, namespace string) (All, erro
 	return all, nil
 }
 
-// Named returns one of them, which may be absent.
+// Named returns the Service with a name, which may be absent.
 func (all All) Named(ref kube.Ref) Service {
 	if i := slices.IndexFunc(all, func(s Service) bool { return s.Ref == ref }); i >= 0 {
 		return all[i]

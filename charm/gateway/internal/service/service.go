@@ -18,7 +18,7 @@ import (
 // Kind is Kubernetes's Service.
 var Kind = kube.Kind{Versions: []string{"v1"}, Name: "Service", Resource: "services"}
 
-// Service is one that may be absent. It then has no addresses and no ports.
+// Service is a Kubernetes Service that may be absent. It then has no addresses and no ports.
 type Service struct {
 	kube.Ref
 	Found   bool
@@ -60,7 +60,7 @@ func decode(object kube.Object) (Service, error) {
 	return s, nil
 }
 
-// AddAddress passes over an address that could not be certified.
+// AddAddress adds an address to a list, unless no certificate could hold it.
 func AddAddress(addresses pki.Names, address string) pki.Names {
 	if all, err := pki.ParseNames(addresses.String(), address); err == nil {
 		return all

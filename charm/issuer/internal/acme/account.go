@@ -109,7 +109,8 @@ func (b *Backend) paused() error {
 	return status
 }
 
-// ready must succeed before each step at the CA.
+// ready checks that this hook may still call the CA, and connects to it. It must
+// succeed before each step there.
 func (b *Backend) ready(ctx context.Context) error {
 	if err := b.paused(); err != nil {
 		return err

@@ -49,7 +49,7 @@ func (b *Backend) noteReceipt(r *backend.Request, chain pki.Chain) {
 	b.Hook.WakeAt(now)
 }
 
-// checkRenewals asks the CA about each certificate whose turn has come. The
+// checkRenewals asks the CA about each certificate whose check is due. The
 // relation cannot carry its suggestion, so the standing request is ordered again.
 func (b *Backend) checkRenewals(ctx context.Context, requests []*backend.Request) error {
 	for _, r := range requests {
