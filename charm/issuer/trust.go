@@ -9,7 +9,6 @@ import (
 	"github.com/gateway-tls/gateway-tls/internal/words"
 	"github.com/gateway-tls/gateway-tls/lib/certtransfer"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
-	"github.com/gateway-tls/gateway-tls/lib/tlscerts"
 )
 
 // notice is how long a new root must wait before it is used: not at all if no
@@ -47,31 +46,4 @@ func (i *issuer) admitRoots(ctx context.Context, certs ...*x509.Certificate) err
 
 func (i *issuer) sendRoots(ctx context.Context) error {
 	return certtransfer.Provider{Endpoint: sendCAEndpoint}.Publish(ctx, i.Hook, i.state.Roots.Certificates())
-}
-
-// refuse denies an order for good. One that keeps a certificate is noted for the
-// status instead, since the relation cannot carry both.
-func (i *issuer) refuse(order *tlscerts.Order, denial *tlscerts.Denial) {
-	if i.works(order) {
-		i.unrenewable[order] = denial
-	}
-	i.explain(order, denial)
-}
-
-// explain tells a requirer why it has no certificate, unless that would withdraw
-// one that works.
-func (i *issuer) explain(order *tlscerts.Order, denial *tlscerts.Denial) {
-	if !i.works(order) {
-		order.Deny(*denial)
-	}
-}
-
-// works reports whether an order has the kind of certificate that it asks for,
-// and clients still accept it.
-func (i *issuer) works(order *tlscerts.Order) bool {
-	chain := order.Chain
-	if _, notAfter := chain.Validity(); !i.Now.Before(notAfter) {
-		return false
-	}
-	return chain.Leaf().IsCA == order.CA && (len(chain) == 1 || i.state.Roots.Find(chain.Top()) != nil)
 }
