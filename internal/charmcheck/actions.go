@@ -110,11 +110,13 @@ func checkSubschemas(keyword *node) {
 	case "allOf", "anyOf", "oneOf":
 		schemas = keyword.items()
 	case "items":
-		if schemas = []*node{keyword}; keyword.kind == list {
+		schemas = []*node{keyword}
+		if keyword.kind == list {
 			schemas = keyword.children
 		}
 	case "additionalProperties", "additionalItems":
-		if schemas = []*node{keyword}; keyword.kind != mapping {
+		schemas = []*node{keyword}
+		if keyword.kind != mapping {
 			checkFlag(keyword)
 			return
 		}

@@ -47,7 +47,8 @@ func (p Provider) Requests(ctx context.Context, h *juju.Hook) ([]Request, error)
 	requests := make([]Request, len(relations))
 	for i, relation := range relations {
 		theirs, err := exchange(ctx, h, relation, juju.Databag{sdi.VersionsKey: versions().String()})
-		if requests[i] = (Request{State: ingress.Unreadable, Err: err}); err == nil {
+		requests[i] = Request{State: ingress.Unreadable, Err: err}
+		if err == nil {
 			requests[i] = decodeRequest(theirs)
 		}
 		requests[i].Relation = relation
