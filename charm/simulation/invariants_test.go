@@ -151,7 +151,7 @@ func (w *world) afterHook(record jujutest.Record) {
 		return
 	}
 	if o.refusedNow && !o.mayFail && record.Event.Action == "" {
-		require.NotEqual(w, "active", string(unit.Status.Name), "active, though a write to %s was refused", w.cluster.refusal.ref)
+		require.NotEqual(w, "active", unit.Status.Name, "active, though a write to %s was refused", w.cluster.refusal.ref)
 	}
 	switch {
 	case o.disturbed:
@@ -193,7 +193,7 @@ func (w *world) afterWholeHook(record jujutest.Record, unit jujutest.UnitInfo) {
 	}
 	for _, ref := range w.cluster.refs("Secret", "Gateway", "VirtualService", "HTTPRoute", "EnvoyFilter") {
 		if w.cluster.objects[ref].terminating && !w.misconfigured() {
-			require.NotEqual(w, "active", string(unit.Status.Name), "active, though %s is terminating", ref)
+			require.NotEqual(w, "active", unit.Status.Name, "active, though %s is terminating", ref)
 		}
 	}
 	if unit.Status.Name != "active" {

@@ -171,7 +171,7 @@ func (w *world) mistypeEach(app *jujutest.Application, typos jujutest.Config, me
 		require.NoError(w, app.Configure(mistyped))
 		w.settle()
 		status := app.Info().Status
-		require.Equal(w, "blocked", string(status.Name), "%s: %s", option.Name, status)
+		require.Equal(w, "blocked", status.Name, "%s: %s", option.Name, status)
 		require.Contains(w, status.Message, option.Name)
 		require.Empty(w, w.clusterWrites(), "a typo in %s changed the cluster", option.Name)
 		require.Equal(w, before, w.databags(), "a typo in %s changed a relation", option.Name)
@@ -181,7 +181,7 @@ func (w *world) mistypeEach(app *jujutest.Application, typos jujutest.Config, me
 		require.NoError(w, app.Configure(corrected))
 		w.pass(2, time.Minute)
 		w.checkSettled()
-		require.Equal(w, "active", string(app.Info().Status.Name), "%s: %s", option.Name, app.Info().Status)
+		require.Equal(w, "active", app.Info().Status.Name, "%s: %s", option.Name, app.Info().Status)
 	}
 }
 

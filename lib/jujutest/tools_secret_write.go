@@ -187,7 +187,8 @@ func secretRemove(in *invocation) error {
 	number = max(number, 0)
 	changes.removals = slices.DeleteFunc(changes.removals, func(earlier *secretEdit) bool {
 		anotherRevision := number != 0 && earlier.revision != 0 && earlier.revision != number
-		return earlier.id == id && !(anotherRevision && in.c.version.removesRevisionsSafely())
+		kept := anotherRevision && in.c.version.removesRevisionsSafely()
+		return earlier.id == id && !kept
 	})
 	changes.removals = append(changes.removals, &secretEdit{id: id, revision: number})
 	return nil

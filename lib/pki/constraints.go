@@ -21,7 +21,7 @@ func (c Chain) permits(leaf *x509.Certificate) error {
 			return fmt.Errorf("the name constraints of %s forbid the subject %s", describe(ca), quote(leaf.Subject.String()))
 		}
 		if err := checkAltNames(ca, leaf); err != nil {
-			return fmt.Errorf("the name constraints of %s forbid a name (%.200v)", describe(ca), err)
+			return fmt.Errorf("the name constraints of %s forbid a name (%.200s)", describe(ca), err.Error())
 		}
 	}
 	return nil

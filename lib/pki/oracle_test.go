@@ -186,7 +186,9 @@ func (g *generator) makeChain() {
 			} else {
 				chosen.template(&template)
 			}
-			g.rootValid = g.rootValid && !(isRoot && (chosen.name == "expired" || chosen.name == "early"))
+			if isRoot && (chosen.name == "expired" || chosen.name == "early") {
+				g.rootValid = false
+			}
 		}
 		if !isRoot && g.does(5, "%d: issuer respelled", level) {
 			edits = append(edits, respelled)

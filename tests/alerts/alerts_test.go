@@ -63,7 +63,7 @@ func databags(t *testing.T, cases map[string]facts) (all map[string]map[string]s
 func TestOnARealPrometheus(t *testing.T) {
 	need.Program(t, "prometheus")
 	now := time.Now().Truncate(time.Second)
-	ago := func(days time.Duration) time.Time { return now.Add(-days * day) }
+	ago := func(days int) time.Time { return now.Add(-time.Duration(days) * day) }
 	const odd = `{{ $nonsense }} "é" \`
 	unused := issued("unused CA", now, 90*day, 60*day)
 	unused.Unused = "istiod uses another root"

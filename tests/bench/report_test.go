@@ -70,12 +70,12 @@ func aimsThat(v verdict, all []goal) []string {
 func TestEachGoalIsMissedJustPastItsLimit(t *testing.T) {
 	t.Parallel()
 	breaks := map[string]func([]result){
-		"at most 7 tool calls":                    func(r []result) { r[0].toolCalls++ },
-		"within 1.5× of the floor":                func(r []result) { r[0].hook = taking(15.1) },
-		"at most 21 tool calls":                   func(r []result) { r[3].toolCalls++ },
-		"at most 12 API requests":                 func(r []result) { r[3].apiRequests++ },
-		"at most 20 MiB of memory":                func(r []result) { r[3].hook[0].memory++ },
-		"an archive of at most 7 MiB":             func(r []result) { r[3].archive++ },
+		"at most 7 tool calls":        func(r []result) { r[0].toolCalls++ },
+		"within 1.5× of the floor":    func(r []result) { r[0].hook = taking(15.1) },
+		"at most 21 tool calls":       func(r []result) { r[3].toolCalls++ },
+		"at most 12 API requests":     func(r []result) { r[3].apiRequests++ },
+		"at most 20 MiB of memory":    func(r []result) { r[3].hook[0].memory++ },
+		"an archive of at most 7 MiB": func(r []result) { r[3].archive++ },
 	}
 	require.Len(t, aimsThat(held, goals(atTheLimits())), len(breaks)+1, "two charms have a goal for the floor")
 	for aim, spoil := range breaks {
