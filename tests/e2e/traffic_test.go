@@ -25,7 +25,7 @@ func TestNoRequestFailsThroughRenewalsALeaderChangeAndAScaleDown(t *testing.T) {
 	m.juju("scale-application", "gateway-tls", "3")
 	m.awaitAll(jujucli.HasUnits("gateway-tls", 3))
 	m.deployIssuer("certificate-validity=1h")
-	m.reach(jujucli.Reports("gateway-tls", "active", regexp.MustCompile("HTTPS")))
+	m.reach(jujucli.Reports("gateway-tls", "active", regexp.MustCompile("^serving HTTPS")))
 	ca, url, want := m.issuerCA(), site.HTTPS(prefix+"/basket"), "200 shop got /basket"
 	m.awaitPage(site, url, ca, want)
 
