@@ -256,3 +256,37 @@ func TestAnnotationsGoOnlyWhereAServiceIsMade(t *testing.T) {
 		assert.Contains(w, w.spec(apiGatewayRef), `"annotations":{"lb.example/zone":"b"}`)
 	})
 }
+
+func TestRootsThatCannotBeWrittenAdmitNoOtherClients(t *testing.T) {
+	t.Parallel()
+	onClasses(t, []string{istioKind, istioClass}, func(w *world, _ string) {
+		staff, partners := pkitest.Root(w, "staff", pkitest.Validity{}), pkitest.Root(w, "partners", pkitest.Validity{})
+		provider := w.rootsProvider("staff", "client-ca-cert").send(rootsBag(staff))
+		w.configure(settings{"require-client-cert": true})
+		w.failFor(clientRootsRef, kubetest.Forbidden, http.MethodPatch)
+		provider.send(rootsBag(staff, partners))
+		assert.True(w, w.admitsRoutes(), "the stored root is still trusted")
+
+		provider.send(rootsBag(partners))
+		w.expectClosed("not allowed to write")
+		w.expectStaysClosed()
+
+		w.cluster.Intercept = nil
+		w.fire("update-status")
+		require.True(w, w.admitsRoutes(), w.status())
+
+		// Without its own Secret, Istio would verify clients with the server's CA.
+		w.cluster.Delete(clientRootsRef)
+		w.failFor(clientRootsRef, kubetest.Forbidden, http.MethodPatch)
+		w.fire("update-status")
+		w.expectClosed("not allowed to write")
+	})
+}
+
+// expectStaysClosed runs a hook that must not open the gateway even for a moment.
+func (w *world) expectStaysClosed() {
+	w.Helper()
+	w.cluster.AfterWrite = func(kubetest.Request) { assert.False(w, w.admitsRoutes()) }
+	w.fire("update-status")
+	w.cluster.AfterWrite = nil
+}

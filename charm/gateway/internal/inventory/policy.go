@@ -2,6 +2,7 @@ package inventory
 
 import (
 	"context"
+	"crypto/x509"
 	"encoding/json"
 	"net/url"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/model"
 	"github.com/gateway-tls/gateway-tls/lib/forwardauth"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
+	"github.com/gateway-tls/gateway-tls/lib/pki"
 )
 
 // Annotations that keep what a relation last said, for while it is undecided.
@@ -115,14 +117,28 @@ func (inv *Inventory) ExemptRules(g model.Gateway, m Manifest) (rules []string) 
 }
 
 // lax reports whether a Gateway admits clients that the plan refuses, because
-// it or one of its filters could not be written.
+// it, its clients' roots or one of its filters could not be written.
 func (a *applier) lax(gateway Item) bool {
 	if gateway.Role != Gateway || !gateway.InEffect {
 		return false
 	}
 	l := a.gateway.Layout
 	return l.RequireClientCert && gateway.AnyClient || gateway.MinTLS != "" && gateway.MinTLS < l.MinTLS ||
-		slices.ContainsFunc(a.wanted.In(Filter), a.fallsShort)
+		slices.ContainsFunc(a.wanted.In(Filter), a.fallsShort) ||
+		slices.ContainsFunc(a.wanted.In(Support).Where(gateway.refersTo), a.trustsOthers)
+}
+
+// trustsOthers reports whether the cluster's form of a Secret with the clients'
+// roots has one that is no longer wanted. Without any, Istio trusts the server's CA.
+func (a *applier) trustsOthers(wanted Item) bool {
+	if a.ready[wanted.Ref()] {
+		return false
+	}
+	live, _ := a.items.Find(wanted.Ref())
+	roots, _ := pki.ParseCertificates(live.Roots) // a damaged Secret has none
+	return len(roots) == 0 || slices.ContainsFunc(roots, func(root *x509.Certificate) bool {
+		return !strings.Contains(wanted.Roots, pki.EncodeCertificates(root))
+	})
 }
 
 // fallsShort reports whether the cluster's form of a filter lets more through
