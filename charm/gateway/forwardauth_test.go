@@ -148,3 +148,20 @@ func TestAnAuthenticatorThatCannotBeAskedClosesTheGateway(t *testing.T) {
 		})
 	}
 }
+
+func TestAnUncheckedRouteThatCannotBeChangedClosesTraefik(t *testing.T) {
+	t.Parallel()
+	w := newSecureWorld(t, traefikClass)
+	blog := w.route("blog")
+	sso := w.authenticator().send(forwardAuthOffer(`["wiki"]`))
+	w.failFor(blog.routeOn(traefikClass), kubetest.Forbidden, http.MethodPatch, http.MethodDelete)
+	sso.send(forwardAuthOffer(`["blog"]`))
+	assert.False(t, blog.unchecked(traefikClass), w.status())
+	assert.True(t, w.exists(apiGatewayRef), "the gateway keeps its address")
+	w.expectStaysClosed()
+
+	w.cluster.Intercept = nil
+	w.fire("update-status")
+	assert.True(t, w.admitsRoutes(), w.status())
+	assert.False(t, blog.unchecked(traefikClass))
+}

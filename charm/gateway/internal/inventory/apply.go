@@ -91,6 +91,7 @@ func (inv *Inventory) Apply(ctx context.Context, g model.Gateway, m Manifest, un
 		a.remove(ctx, item, true)
 		left, _ := a.items.Find(item.Ref())
 		a.withdrawalFailed = a.withdrawalFailed || left.Role == Gateway && left.InEffect
+		a.uncheckedRoute = a.uncheckedRoute || left.Role == Route && left.InEffect
 	}
 	for _, item := range a.wanted {
 		if a.mayWrite(item) {
@@ -129,7 +130,9 @@ type applier struct {
 	mutated map[kube.Ref]bool
 	// withdrawalFailed is whether a Gateway that had to go first still carries requests.
 	withdrawalFailed bool
-	outcome          Outcome
+	// uncheckedRoute is whether a route that had to go first is still attached.
+	uncheckedRoute bool
+	outcome        Outcome
 }
 
 // mayWrite reports whether all that an object depends on is in place.
@@ -141,7 +144,7 @@ func (a *applier) mayWrite(item Item) bool {
 	case item.Role == Gateway && !a.secretsStored(item):
 		return false
 	case item.Role == Gateway && item.InEffect:
-		return a.allReady(a.wanted.In(Filter))
+		return !a.uncheckedRoute && a.allReady(a.wanted.In(Filter))
 	case item.Role == Route && !a.allReady(a.wanted.In(RoutePolicy).Where(item.sameOrigin)):
 		return false
 	case item.Role == Gateway, item.Role == RoutePolicy, item.Role == Route:

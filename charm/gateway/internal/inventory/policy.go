@@ -117,13 +117,13 @@ func (inv *Inventory) ExemptRules(g model.Gateway, m Manifest) (rules []string) 
 }
 
 // lax reports whether a Gateway admits clients that the plan refuses, because
-// it, its clients' roots or one of its filters could not be written.
+// it, its clients' roots, a filter or a route's check could not be written.
 func (a *applier) lax(gateway Item) bool {
 	if gateway.Role != Gateway || !gateway.InEffect {
 		return false
 	}
 	l := a.gateway.Layout
-	return l.RequireClientCert && gateway.AnyClient || gateway.MinTLS != "" && gateway.MinTLS < l.MinTLS ||
+	return a.uncheckedRoute || l.RequireClientCert && gateway.AnyClient || gateway.MinTLS != "" && gateway.MinTLS < l.MinTLS ||
 		slices.ContainsFunc(a.wanted.In(Filter), a.fallsShort) ||
 		slices.ContainsFunc(a.wanted.In(Support).Where(gateway.refersTo), a.trustsOthers)
 }
