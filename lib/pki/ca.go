@@ -162,7 +162,7 @@ func (c Chain) addNames(template *x509.Certificate, request *x509.CertificateReq
 
 // hostIn returns a common name as an alternative name, if it is a host.
 func (c Chain) hostIn(commonName string) []asn1.RawValue {
-	if ip, err := netip.ParseAddr(commonName); err == nil {
+	if ip, err := netip.ParseAddr(commonName); err == nil && ip.Zone() == "" {
 		return []asn1.RawValue{{Class: asn1.ClassContextSpecific, Tag: tagIP, Bytes: ip.Unmap().AsSlice()}}
 	}
 	host, err := canonicalDNS(commonName)

@@ -1,6 +1,7 @@
 package pki_test
 
 import (
+	"crypto/rand"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/asn1"
@@ -151,4 +152,16 @@ func TestAnIncompletePairSignsNothing(t *testing.T) {
 		_, err := pair.Sign(request, aDay())
 		assert.ErrorIs(t, err, errors.NotValid, name)
 	}
+}
+
+// A policy takes a common name with a space for a person's, but a zone may hold one.
+func TestACommonNameWithAZoneIsNoAddress(t *testing.T) {
+	t.Parallel()
+	der, err := x509.CreateCertificateRequest(rand.Reader, &x509.CertificateRequest{Subject: pkix.Name{CommonName: "::ffff:192.0.2.1%a b"}}, pkitest.Key(t))
+	require.NoError(t, err)
+	request, err := x509.ParseCertificateRequest(der)
+	require.NoError(t, err)
+	chain, err := pkitest.Root(t, "root", always).Pair.Sign(request, pki.Terms{NotBefore: start(), NotAfter: start().Add(day)})
+	require.NoError(t, err)
+	assert.Empty(t, chain.Leaf().IPAddresses)
 }
