@@ -164,6 +164,9 @@ func (c Criteria) notes(found path, unused []*x509.Certificate) []string {
 	if c.Purpose != ForAnything && slices.ContainsFunc(found.chain, func(cert *x509.Certificate) bool { return cert.PublicKeyAlgorithm == x509.Ed25519 }) {
 		note("browsers refuse Ed25519 certificates")
 	}
+	if c.Purpose == ForServer {
+		notes = append(notes, found.chain.handshakeFaults()...)
+	}
 	if c.Purpose == ForServer && KeyTypeOf(leaf.PublicKey) == "ecdsa-p521" {
 		note("some browsers refuse P-521 certificates")
 	}

@@ -186,3 +186,18 @@ func FuzzParseCertificates(f *testing.F) {
 		}
 	})
 }
+
+func TestWhatOpenSSLVerifiesButAHandshakeFailsOnIsNoted(t *testing.T) {
+	t.Parallel()
+	root, key := pkitest.Root(t, "root", always), pkitest.Key(t)
+	odd := root.Intermediate(t, "issuing", always).Certify(t, x509.Certificate{}, key.Public(), always)
+	odd[1] = pkitest.Alter(t, odd[1], root.Key, pkitest.NegativeSerial)
+	for want, chain := range map[string]pki.Chain{
+		`clients written in Go refuse "issuing" (negative serial number)`: odd,
+		"lacks digitalSignature, which some clients refuse":               root.Certify(t, x509.Certificate{KeyUsage: x509.KeyUsageKeyEncipherment}, key.Public(), always),
+	} {
+		pair, err := pki.Criteria{Purpose: pki.ForServer}.Assemble(key.Public(), chain, nil)
+		require.NoError(t, err)
+		assertSays(t, want, pair.Notes)
+	}
+}

@@ -181,3 +181,17 @@ func (c Chain) weakness() string {
 	}
 	return ""
 }
+
+// handshakeFaults names what `openssl verify` accepts from a server, but that
+// ends a handshake with some clients. A root need not be sent.
+func (c Chain) handshakeFaults() (faults []string) {
+	if leaf := c.Leaf(); leaf.KeyUsage != 0 && leaf.KeyUsage&x509.KeyUsageDigitalSignature == 0 {
+		faults = append(faults, fmt.Sprintf("the key usage of %s lacks digitalSignature, which some clients refuse", describe(leaf)))
+	}
+	for _, cert := range c[1:] {
+		if _, err := x509.ParseCertificate(cert.Raw); err != nil && !looksSelfSigned(cert) {
+			faults = append(faults, fmt.Sprintf("clients written in Go refuse %s (%.100s)", describe(cert), strings.TrimPrefix(err.Error(), "x509: ")))
+		}
+	}
+	return faults
+}

@@ -83,7 +83,7 @@ func TestChainsThatOpenSSLMakesAreServedWholeAndCanSign(t *testing.T) {
 		"the longest salt":   {p256, rsa, p256 + " -sigopt rsa_padding_mode:pss -sigopt rsa_pss_saltlen:max", "", ""},
 		"a PSS key":          {p256, pss, p256, "", ""},
 		"a confined PSS key": {p256, pss + " -pkeyopt rsa_pss_keygen_md:sha384 -pkeyopt rsa_pss_keygen_mgf1_md:sha384", p256 + " -sha384", "", ""},
-		"a negative serial":  {p256 + " -set_serial -4242", p256 + " -set_serial -1", p256, "", ""},
+		"a negative serial":  {p256 + " -set_serial -4242", p256 + " -set_serial -1", p256, `clients written in Go refuse "ca"`, ""},
 		"SHA-3":              {p256, rsa, p256 + " -sha3-256", `the signature on "leaf" is of a kind that was not checked`, ""},
 		"a brainpool root":   {brainpool, p256, p256, `the signature on "ca" is of a kind that was not checked`, ""},
 		"an Ed448 issuer":    {p256, " -newkey ed448", p256, "was not checked", "is not RSA, Ed25519 or ECDSA"},
