@@ -113,8 +113,12 @@ func (d *deployment) files() map[string][]byte {
 // trusts only root has accepted it.
 func (d *deployment) requireServed(root *x509.Certificate) string {
 	files := d.files()
-	_, err := tls.X509KeyPair(files["tls.crt"], files["tls.key"])
+	pair, err := tls.X509KeyPair(files["tls.crt"], files["tls.key"])
 	require.NoError(d, err)
+	for _, der := range pair.Certificate {
+		_, err := x509.ParseCertificate(der)
+		require.NoError(d, err, "a client in Go parses all that it is sent")
+	}
 	require.Empty(d, pkitest.Verify(d.T, string(files["tls.crt"]), root, d.controller.Now()))
 	return string(files["tls.crt"])
 }
@@ -122,6 +126,14 @@ func (d *deployment) requireServed(root *x509.Certificate) string {
 func (d *deployment) requireStatus(app *jujutest.Application, name, says string) {
 	require.Regexp(d, "^"+name+": ", app.Info().Status.String())
 	require.Contains(d, app.Info().Status.Message, says)
+}
+
+// sentOf returns what is served of a chain: all but a root with a negative serial number.
+func sentOf(chain pki.Chain) string {
+	if chain.Top().SerialNumber.Sign() < 0 {
+		return chain[:len(chain)-1].PEM()
+	}
+	return chain.PEM()
 }
 
 // sentRoots returns what an application publishes on send-ca-cert.
@@ -141,7 +153,7 @@ func (d *deployment) requireOutcome(b pkitest.Bundle, working pki.Chain) {
 		return
 	}
 	d.requireStatus(d.gateway, "active", b.Says)
-	require.Equal(d, b.Chain.PEM(), d.requireServed(b.Root))
+	require.Equal(d, sentOf(b.Chain), d.requireServed(b.Root))
 	require.Equal(d, pki.EncodeCertificates(b.Trusted...), string(d.files()["ca.crt"]))
 	require.ElementsMatch(d, providertest.PEM(b.Trusted...), d.sentRoots(d.trust, d.gateway))
 
@@ -216,7 +228,7 @@ func TestBundlesAsAnImportedCA(t *testing.T) {
 		}
 		d.requireStatus(signer, "active", "")
 		d.requireStatus(d.gateway, "active", "")
-		require.True(d, strings.HasSuffix(d.requireServed(b.Root), b.Chain.PEM()), "the CA's whole chain is served")
+		require.True(d, strings.HasSuffix(d.requireServed(b.Root), sentOf(b.Chain)), "the CA's whole chain is served")
 		require.ElementsMatch(d, providertest.PEM(b.Trusted...), d.sentRoots(trust, signer))
 	})
 }

@@ -3,6 +3,7 @@ package certs
 import (
 	"bytes"
 	"context"
+	"crypto/x509"
 	"errors"
 	"maps"
 
@@ -39,7 +40,7 @@ func (s Syncer) files(ctx context.Context, host string, pair pki.Pair) (model.Fi
 	if err != nil {
 		return nil, err
 	}
-	files := model.Files{"tls.crt": []byte(pair.Chain.PEM()), "tls.key": []byte(key)}
+	files := model.Files{"tls.crt": []byte(toSend(pair.Chain).PEM()), "tls.key": []byte(key)}
 	if authorities := pair.Authorities(); len(authorities) > 0 {
 		files["ca.crt"] = []byte(pki.EncodeCertificates(authorities...))
 	}
@@ -61,6 +62,15 @@ func (s Syncer) files(ctx context.Context, host string, pair pki.Pair) (model.Fi
 	}
 	maps.Copy(files, stores)
 	return files, err
+}
+
+// toSend leaves out a root that crypto/x509 refuses. No client needs to be sent
+// it, and one written in Go would end the handshake.
+func toSend(chain pki.Chain) pki.Chain {
+	if _, err := x509.ParseCertificate(chain.Top().Raw); err != nil && len(chain) > 1 && pki.IsSelfSigned(chain.Top()) {
+		return chain[:len(chain)-1]
+	}
+	return chain
 }
 
 func (s Syncer) keystores(ctx context.Context, pair pki.Pair, existing model.Files) (model.Files, error) {
