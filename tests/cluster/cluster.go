@@ -96,7 +96,7 @@ func (c *Cluster) startControlPlane(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := etcd.Await(ctx, answers(etcdURL+"/health")); err != nil {
+	if err := etcd.Await(ctx, Answers(etcdURL+"/health")); err != nil {
 		return err
 	}
 
@@ -152,8 +152,8 @@ func (c *Cluster) write(name, content string) error {
 	return os.WriteFile(c.path(name), []byte(content), 0o600)
 }
 
-// answers returns a check that url answers 200.
-func answers(url string) func(context.Context) error {
+// Answers returns a check that url answers 200.
+func Answers(url string) func(context.Context) error {
 	return func(ctx context.Context) error {
 		request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 		if err != nil {

@@ -74,7 +74,7 @@ func (p *Prometheus) start(ctx context.Context, program string) error {
 	if p.Process, err = rig.Start(cmd, p.dir); err != nil {
 		return err
 	}
-	err = p.Await(ctx, answers(p.url+"/-/ready"))
+	err = p.Await(ctx, Answers(p.url+"/-/ready"))
 	if err != nil {
 		p.Stop()
 	}

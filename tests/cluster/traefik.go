@@ -36,7 +36,7 @@ func (c *Cluster) StartTraefik(ctx context.Context, namespace string, flags ...s
 		return nil, err
 	}
 	traefik := &Traefik{Process: process, HTTPPort: ports[0], HTTPSPort: ports[1]}
-	return traefik, process.Await(ctx, answers("http://"+rig.Address(ports[2])+"/ping"))
+	return traefik, process.Await(ctx, Answers("http://"+rig.Address(ports[2])+"/ping"))
 }
 
 // traefikFlags configures a Traefik for the namespaces, or with none for all.

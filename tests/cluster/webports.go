@@ -41,7 +41,7 @@ func (c *Cluster) StartWebTraefik(ctx context.Context, namespaces ...string) (*T
 		return nil, err
 	}
 	traefik := &Traefik{Process: process, HTTPPort: ports[0], HTTPSPort: ports[1]}
-	return traefik, process.Await(ctx, answers("http://"+rig.Address(ports[2])+"/ping"))
+	return traefik, process.Await(ctx, Answers("http://"+rig.Address(ports[2])+"/ping"))
 }
 
 func listeningSocket() (*os.File, int, error) {

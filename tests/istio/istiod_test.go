@@ -9,7 +9,6 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -67,7 +66,7 @@ func startIstiod(ctx context.Context, c *cluster.Cluster, cacerts string, settin
 		return nil, err
 	}
 	err = d.Await(ctx, func(ctx context.Context) (err error) {
-		if err := checkReady(ctx, "http://"+rig.Address(ports[2])+"/ready"); err != nil {
+		if err := cluster.Answers("http://" + rig.Address(ports[2]) + "/ready")(ctx); err != nil {
 			return err
 		}
 		d.roots, err = d.publishedRoots(ctx)
@@ -99,22 +98,6 @@ func (d *istiod) logged(text string) error {
 	log, err := d.wholeLog()
 	if !strings.Contains(log, text) {
 		return errors.Join(fmt.Errorf("istiod has not logged %q", text), err)
-	}
-	return nil
-}
-
-func checkReady(ctx context.Context, url string) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s answers %s", url, response.Status)
 	}
 	return nil
 }
