@@ -15,10 +15,11 @@ import (
 // the certificate when the leader leaves. Any sooner, and a provider could sign
 // it twice.
 func (s *syncer) publish(ctx context.Context, e exchange) error {
-	// With no key at all, either the first is yet to be made or the leader has
-	// already seen the relation end.
-	keyless := len(e.slots) > 0 && !slices.ContainsFunc(e.slots, func(sl *slot) bool { return len(sl.Keys) > 0 })
-	if e.unread != nil || keyless {
+	// If a key is wanted and there is none at all, either the first is yet to be
+	// made or the leader has already seen the relation end.
+	wanted := slices.ContainsFunc(e.requests, func(r Request) bool { return !r.asBefore() })
+	held := slices.ContainsFunc(e.slots, func(sl *slot) bool { return len(sl.Keys) > 0 })
+	if e.unread != nil || wanted && !held {
 		return nil
 	}
 	bag, err := e.relation.UnitData(ctx)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gateway-tls/gateway-tls/internal/testing/providertest"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
+	"github.com/gateway-tls/gateway-tls/lib/tlscerts"
 )
 
 func TestRelationBrokenFilesNothingAndLeavesNoKey(t *testing.T) {
@@ -69,6 +70,17 @@ func TestANewLeaderFinishesARemovalThatOnlyFollowersSaw(t *testing.T) {
 	require.NoError(t, s.app.SetLeader(s.app.Units()[1]))
 	s.settle()
 	assert.Zero(t, s.keys())
+}
+
+func TestAFollowerWithdrawsTheLastRequestBesideOneThatMeansAsBefore(t *testing.T) {
+	t.Parallel()
+	s := newShop(t, 2, func(s *shop) { s.requests[0].ID = "shop" })
+	s.sign()
+	s.requests = []tlscerts.Request{{}}
+	s.fire("config-changed")
+	s.settle()
+	assert.Zero(t, s.keys())
+	assert.Empty(t, s.filed())
 }
 
 func TestUnitsComeAndGoWithoutANewRequest(t *testing.T) {
