@@ -65,7 +65,8 @@ func receive(ctx context.Context, h *juju.Hook, relation *juju.Relation, name st
 	}
 	host, port, _ := net.SplitHostPort(c.Endpoints[0])
 	c.Host = host
-	if c.Port, err = field.ParsePort(port); err != nil || host == "" {
+	c.Port, err = field.ParsePort(port)
+	if err != nil || host == "" {
 		return Connection{}, field.Blocked("cannot use the database of %s: its endpoint %s is not host:port", relation.RemoteApp, field.Quote(c.Endpoints[0]))
 	}
 	return c, nil

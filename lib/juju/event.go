@@ -1,6 +1,7 @@
 package juju
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -103,37 +104,28 @@ func readEvent(h *Hook) Event {
 		return Event{Kind: Exec}
 	}
 
-	event := Event{Kind: EventKind(name), Name: name}
-	// prefixed finds the kind from the end of the name, since the prefix may
-	// hold hyphens of its own.
-	prefixed := func(kinds ...EventKind) (prefix string, ok bool) {
-		for _, kind := range kinds {
-			if prefix, ok := strings.CutSuffix("-"+name, "-"+string(kind)); ok {
-				event.Kind = kind
-				return strings.TrimPrefix(prefix, "-"), true
-			}
-		}
-		return "", false
-	}
-	if endpoint, ok := prefixed(RelationCreated, RelationJoined, RelationChanged, RelationDeparted, RelationBroken); ok {
+	subject, kind := splitHookName(name)
+	event := Event{Kind: kind, Name: name}
+	switch {
+	case slices.Contains(relationKinds, kind):
 		event.Relation = &RelationEvent{
-			Endpoint:      endpoint,
+			Endpoint:      subject,
 			ID:            parseRelationID(env("JUJU_RELATION_ID")),
 			RemoteApp:     env("JUJU_REMOTE_APP"),
 			RemoteUnit:    Unit(env("JUJU_REMOTE_UNIT")),
 			DepartingUnit: Unit(env("JUJU_DEPARTING_UNIT")),
 		}
-	} else if _, ok := prefixed(StorageAttached, StorageDetaching); ok {
+	case slices.Contains(storageKinds, kind):
 		event.Storage = &Storage{ID: env("JUJU_STORAGE_ID"), Kind: env("JUJU_STORAGE_KIND"), Location: env("JUJU_STORAGE_LOCATION")}
-	} else if container, ok := prefixed(PebbleReady, PebbleCustomNotice, PebbleCheckFailed, PebbleCheckRecovered); ok {
+	case slices.Contains(pebbleKinds, kind):
 		event.Workload = &WorkloadEvent{
-			Container:  container,
+			Container:  subject,
 			NoticeID:   env("JUJU_NOTICE_ID"),
 			NoticeType: env("JUJU_NOTICE_TYPE"),
 			NoticeKey:  env("JUJU_NOTICE_KEY"),
 			Check:      env("JUJU_PEBBLE_CHECK_NAME"),
 		}
-	} else if strings.HasPrefix(name, "secret-") {
+	case strings.HasPrefix(name, "secret-"):
 		revision, _ := strconv.Atoi(env("JUJU_SECRET_REVISION")) // 0 where Juju gives none
 		event.Secret = &SecretEvent{ID: SecretID(env("JUJU_SECRET_ID")), Label: SecretLabel(env("JUJU_SECRET_LABEL")), Revision: revision}
 		if event.Kind == SecretExpired && event.Secret.Label == h.alarmLabel() {
@@ -141,4 +133,22 @@ func readEvent(h *Hook) Event {
 		}
 	}
 	return event
+}
+
+// The kinds whose hooks begin with the name of an endpoint, storage or container.
+var (
+	relationKinds = []EventKind{RelationCreated, RelationJoined, RelationChanged, RelationDeparted, RelationBroken}
+	storageKinds  = []EventKind{StorageAttached, StorageDetaching}
+	pebbleKinds   = []EventKind{PebbleReady, PebbleCustomNotice, PebbleCheckFailed, PebbleCheckRecovered}
+)
+
+// splitHookName takes "db-relation-joined" apart into db and its kind. It works
+// from the end, since the subject may hold hyphens of its own.
+func splitHookName(name string) (subject string, kind EventKind) {
+	for _, kind := range slices.Concat(relationKinds, storageKinds, pebbleKinds) {
+		if subject, ok := strings.CutSuffix("-"+name, "-"+string(kind)); ok {
+			return strings.TrimPrefix(subject, "-"), kind
+		}
+	}
+	return "", EventKind(name)
 }

@@ -23,14 +23,10 @@ const (
 
 // fieldForms returns the form of each tagged field of a struct, by databag key.
 func fieldForms(t reflect.Type) (map[string]form, error) {
-	t = pointee(t)
-	if t == nil || t.Kind() != reflect.Struct {
-		return nil, nil
-	}
 	forms := map[string]form{}
-	for _, field := range reflect.VisibleFields(t) {
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		key, tag, plain := cmp.Or(name, field.Name), field.Tag.Get("databag"), plainForm(field.Type)
+	fields, _ := structFields(t)
+	for _, field := range fields {
+		key, tag, plain := cmp.Or(jsonName(field), field.Name), field.Tag.Get("databag"), plainForm(field.Type)
 		switch {
 		case tag == "":
 		case tag == "json":
@@ -57,6 +53,21 @@ func plainForm(t reflect.Type) form {
 		return plainScalar
 	}
 	return jsonForm
+}
+
+// structFields returns the fields of a struct, or of one that t points to.
+func structFields(t reflect.Type) (fields []reflect.StructField, isStruct bool) {
+	t = pointee(t)
+	if t == nil || t.Kind() != reflect.Struct {
+		return nil, false
+	}
+	return reflect.VisibleFields(t), true
+}
+
+// jsonName returns the name in a field's json tag, or "".
+func jsonName(field reflect.StructField) string {
+	name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+	return name
 }
 
 func pointee(t reflect.Type) reflect.Type {

@@ -31,12 +31,8 @@ func tooManyElements(text []byte) bool {
 
 // takesKey reports whether decoding into t would use a key.
 func takesKey(t reflect.Type, key string) bool {
-	t = pointee(t)
-	if t == nil || t.Kind() != reflect.Struct {
-		return true
-	}
-	return slices.ContainsFunc(reflect.VisibleFields(t), func(field reflect.StructField) bool {
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		return strings.EqualFold(cmp.Or(name, field.Name), key)
+	fields, isStruct := structFields(t)
+	return !isStruct || slices.ContainsFunc(fields, func(field reflect.StructField) bool {
+		return strings.EqualFold(cmp.Or(jsonName(field), field.Name), key)
 	})
 }

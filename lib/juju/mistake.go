@@ -90,12 +90,9 @@ func (h *Hook) mistake(ctx context.Context, message string) {
 
 // expectOptions checks the json tags of a struct that are not among the options set.
 func (h *Hook) expectOptions(ctx context.Context, t reflect.Type, set []string) {
-	t = pointee(t)
-	if t == nil || t.Kind() != reflect.Struct {
-		return
-	}
-	for _, field := range reflect.VisibleFields(t) {
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+	fields, _ := structFields(t)
+	for _, field := range fields {
+		name := jsonName(field)
 		isSet := slices.ContainsFunc(set, func(option string) bool { return strings.EqualFold(option, name) })
 		if name != "" && name != "-" && !isSet {
 			h.Expect(ctx, DeclaredOption, name)

@@ -113,6 +113,20 @@ type Network struct {
 	EgressSubnets []string `json:"egress-subnets"`
 }
 
+// BindAddress returns the first address to listen on, or "" if there is none yet.
+// On Kubernetes it is the pod's own, whereas the ingress address is that of the
+// application's Service, which leads to any unit.
+func (n Network) BindAddress() string {
+	for _, device := range n.Interfaces {
+		for _, address := range device.Addresses {
+			if address.Value != "" {
+				return address.Value
+			}
+		}
+	}
+	return ""
+}
+
 // NetworkInterface is one interface of a [Network].
 type NetworkInterface struct {
 	Name       string           `json:"interface-name"`

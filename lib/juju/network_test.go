@@ -70,3 +70,14 @@ func TestAMachinesAnswersAreReadInFull(t *testing.T) {
 	})
 	assert.Contains(t, agent.calls, juju.Call{Tool: "juju-reboot"})
 }
+
+func TestTheBindAddressIsTheFirstThatHasAValue(t *testing.T) {
+	t.Parallel()
+	network := juju.Network{IngressAddresses: []string{"192.0.2.9"}}
+	assert.Empty(t, network.BindAddress())
+	network.Interfaces = []juju.NetworkInterface{
+		{Name: "down", Addresses: []juju.NetworkAddress{{Hostname: "h"}}},
+		{Name: "up", Addresses: []juju.NetworkAddress{{Value: "192.0.2.1"}, {Value: "192.0.2.2"}}},
+	}
+	assert.Equal(t, "192.0.2.1", network.BindAddress())
+}

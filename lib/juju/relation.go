@@ -33,16 +33,6 @@ func (r *Relation) String() string {
 // noPeers is the answer of the nil that [Hook.Peers] returns too early.
 func noPeers() error { return Waiting("waiting for the peer relation") }
 
-// probe reports whether the controller still has the relation. The agent goes
-// on listing one that was removed by force; only reading it tells.
-func (r *Relation) probe(ctx context.Context) bool {
-	if r.RemoteApp == "" {
-		r.RemoteApp, r.unreached = r.findRemoteApp(ctx)
-	}
-	_, err := r.RemoteAppData(ctx)
-	return !relationGone(err)
-}
-
 // findRemoteApp tries the list of units first, which most charms go on to need.
 func (r *Relation) findRemoteApp(ctx context.Context) (string, error) {
 	units, err := r.RemoteUnits(ctx)
@@ -58,10 +48,7 @@ func (r *Relation) findRemoteApp(ctx context.Context) (string, error) {
 // relationGone recognises what the tools say of a relation that was dropped.
 func relationGone(err error) bool {
 	refusal, ok := errors.AsType[*ToolError](err)
-	if !ok {
-		return false
-	}
-	return refusal.says("permission denied") || refusal.says("relation not found")
+	return ok && (refusal.says("permission denied") || refusal.says("relation not found"))
 }
 
 // RemoteAppData returns the remote application's databag.

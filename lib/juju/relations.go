@@ -118,7 +118,11 @@ func (h *Hook) probeRelation(ctx context.Context, endpoint string, id RelationID
 	if event := h.Event.Relation; event != nil && event.ID == id {
 		relation.RemoteApp = cmp.Or(remoteApp, event.RemoteApp)
 	}
-	if !relation.probe(ctx) {
+	if relation.RemoteApp == "" {
+		relation.RemoteApp, relation.unreached = relation.findRemoteApp(ctx)
+	}
+	// The agent goes on listing a relation that was removed by force; only reading it tells.
+	if _, err := relation.RemoteAppData(ctx); relationGone(err) {
 		relation = nil
 	}
 	h.relations[key] = relation

@@ -43,7 +43,7 @@ func Run(ctx context.Context, agent Agent, charm Charm) error {
 		h.expectAnswer,
 		h.setAlarm,
 		h.setStatus,
-		h.pruneRevisions, // late, because a hook that fails after it does not try again
+		h.pruneRevisions, // It comes late, because no removal is tried twice, even if the hook fails.
 		h.handOver,
 	} {
 		if err := h.conclude(ctx, step(ctx)); err != nil {

@@ -2,6 +2,7 @@ package jujutest
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"slices"
 	"time"
@@ -84,15 +85,6 @@ func (m *Model) Deploy(charm *Charm, options DeployOptions) (*Application, error
 	return app, nil
 }
 
-func (c *Charm) checkResources(files map[string]string) error {
-	for _, resource := range sortedKeys(files) {
-		if _, ok := c.files.Meta.Resources[resource]; !ok {
-			return invalidf("unrecognized resource %q", resource)
-		}
-	}
-	return nil
-}
-
 func (m *Model) addApplication(name string, charm *Charm, settings Config) *Application {
 	app := &Application{c: m.c, model: m, name: name, charm: charm, settings: settings, config: charm.withDefaults(settings)}
 	m.apps = append(m.apps, app)
@@ -135,6 +127,29 @@ func (a *Application) SetLeader(u *Unit) error {
 	}
 	a.leader, a.leaderless = u, u == nil
 	return nil
+}
+
+// Elect moves leadership to u as Juju could: not before the present leader's
+// running hook has been committed, since that hook was promised its lease. It
+// waits for that, so it must not be called from a [Fault] in that hook.
+func (a *Application) Elect(ctx context.Context, u *Unit) error {
+	for {
+		leader := a.Leader()
+		if leader == nil || leader == u {
+			return a.SetLeader(u)
+		}
+		select {
+		case leader.busy <- struct{}{}:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		if a.Leader() == leader {
+			err := a.SetLeader(u)
+			<-leader.busy
+			return err
+		}
+		<-leader.busy
+	}
 }
 
 // Configure changes the options named, all or none.

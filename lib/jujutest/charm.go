@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing/fstest"
 
 	"github.com/gateway-tls/gateway-tls/internal/charmfile"
@@ -71,6 +72,24 @@ func (ch *Charm) containers() []string { return sortedKeys(ch.files.Meta.Contain
 func (ch *Charm) endpoints() []charmfile.Endpoint {
 	info := charmfile.Endpoint{Name: "juju-info", Interface: "juju-info", Role: charmfile.Provider}
 	return append(ch.files.Meta.Endpoints(), info)
+}
+
+func (ch *Charm) hasEndpoint(name string) bool {
+	return slices.ContainsFunc(ch.endpoints(), func(e charmfile.Endpoint) bool { return e.Name == name })
+}
+
+func (ch *Charm) hasBinding(name string) bool {
+	_, extra := ch.files.Meta.ExtraBindings[name]
+	return extra || ch.hasEndpoint(name)
+}
+
+func (ch *Charm) checkResources(files map[string]string) error {
+	for _, resource := range sortedKeys(files) {
+		if _, ok := ch.files.Meta.Resources[resource]; !ok {
+			return invalidf("unrecognized resource %q", resource)
+		}
+	}
+	return nil
 }
 
 // admit checks that the controller can run ch, and takes its own copy of a charm

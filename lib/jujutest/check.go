@@ -55,8 +55,8 @@ func (ch *Charm) Check(ctx context.Context, in State) error {
 			}
 		}
 	}
-	for _, action := range sortedKeys(ch.files.Actions) {
-		if ch.code != nil {
+	if ch.code != nil { // Only a charm that runs in process tells of its mistakes.
+		for _, action := range sortedKeys(ch.files.Actions) {
 			problems = append(problems, ch.try(ctx, in, func(ctx context.Context, w *world) error { return w.tryAction(ctx, action) }))
 		}
 	}

@@ -61,10 +61,12 @@ func (h *hookContext) transact() error {
 	}
 	u := h.unit
 	for _, v := range h.relations {
-		if b := v.side.unitBags[u.number]; v.unitChanges != nil && b.write(h.c, merged(b.data, v.unitChanges)) {
+		unitChanged := v.side.unitBags[u.number].write(h.c, v.unitChanges)
+		appChanged := v.side.appBag.write(h.c, v.appChanges)
+		if unitChanged {
 			h.wrote(UnitDataSet, v.name())
 		}
-		if b := &v.side.appBag; v.appChanges != nil && b.write(h.c, merged(b.data, v.appChanges)) {
+		if appChanged {
 			h.wrote(AppDataSet, v.name())
 		}
 	}

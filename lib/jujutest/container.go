@@ -164,11 +164,3 @@ func checkState[Entry any, S ~string](kind, name string, planned map[string]Entr
 	}
 	return nil
 }
-
-// put sets a key in a map that may be nil.
-func put[V any](m *map[string]V, key string, value V) {
-	if *m == nil {
-		*m = map[string]V{}
-	}
-	(*m)[key] = value
-}

@@ -145,7 +145,7 @@ func (c *Controller) change() (done func()) {
 	}
 }
 
-// converge does the controller's own work: it makes and buries units, elects
+// converge does the controller's own work: it adds and deletes units, elects
 // leaders, and deletes what is dying once nothing holds it.
 func (c *Controller) converge() {
 	for _, m := range c.models {

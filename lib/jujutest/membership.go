@@ -24,12 +24,7 @@ type membership struct {
 }
 
 func (u *Unit) membership(id int) *membership {
-	for _, ms := range u.memberships {
-		if ms.side.rel.id == id {
-			return ms
-		}
-	}
-	return nil
+	return find(u.memberships, func(ms *membership) bool { return ms.side.rel.id == id })
 }
 
 // entering reports whether the agent is free to notice a new relation, and has

@@ -8,7 +8,6 @@ import (
 
 	"github.com/juju/errors"
 
-	"github.com/gateway-tls/gateway-tls/internal/charmfile"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 )
 
@@ -25,7 +24,7 @@ func (a *agent) Declares(kind juju.Declaration, name string) bool {
 	case juju.DeclaredOption:
 		return slices.Contains(sortedKeys(ch.files.Options), name)
 	case juju.DeclaredEndpoint:
-		return slices.ContainsFunc(ch.endpoints(), func(e charmfile.Endpoint) bool { return e.Name == name })
+		return ch.hasEndpoint(name)
 	case juju.DeclaredBinding:
 		return ch.hasBinding(name)
 	case juju.DeclaredStorage:

@@ -40,7 +40,7 @@ type Model struct {
 	c          *Controller
 	name, uuid string
 	config     ModelConfig
-	apps       []*Application // replaced, never edited in place, as are all such lists
+	apps       []*Application // Removal makes a new list, here and in relations, so a loop may remove.
 	relations  []*Relation
 	offers     map[string]*offer
 	consumed   map[string]*offer // by local name

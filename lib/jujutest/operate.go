@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"strconv"
 
 	"github.com/juju/errors"
@@ -111,14 +112,13 @@ type exit struct {
 }
 
 func (h *hookContext) run(ctx context.Context) exit {
-	code, err := 1, h.pod.prepare(ctx, h.unit, h.charm)
+	err := h.pod.prepare(ctx, h.unit, h.charm)
 	if err != nil {
-		return exit{code: code, err: err, killed: true}
+		return exit{code: 1, err: err, killed: true}
 	}
-	for name, value := range h.pod.env {
-		h.env[name] = value
-	}
+	maps.Copy(h.env, h.pod.env)
 	h.env["JUJU_CHARM_DIR"], h.env["CHARM_DIR"] = h.pod.charmDir, h.pod.charmDir
+	var code int
 	switch {
 	case h.op.function != nil:
 		code, err = h.runInProcess(ctx, h.op.function)

@@ -19,8 +19,12 @@ type bag struct {
 	version int
 }
 
-// write replaces the data, and reports whether that is a change.
-func (b *bag) write(c *Controller, data juju.Databag) bool {
+// write applies changes, and reports whether the data now differs.
+func (b *bag) write(c *Controller, changes juju.Databag) (changed bool) {
+	if len(changes) == 0 {
+		return false
+	}
+	data := merged(b.data, changes)
 	if maps.Equal(b.data, data) {
 		return false
 	}
@@ -141,7 +145,7 @@ func (r *Relation) SetAppData(app *Application, changes juju.Databag) error {
 	if err != nil {
 		return err
 	}
-	s.appBag.write(r.c, merged(s.appBag.data, changes))
+	s.appBag.write(r.c, changes)
 	return nil
 }
 
@@ -156,8 +160,7 @@ func (r *Relation) SetUnitData(u *Unit, changes juju.Databag) error {
 	if s.scope[u.number] != u {
 		return errors.NotFoundf("unit %q in relation %q", u.name, r.key())
 	}
-	b := s.unitBags[u.number]
-	b.write(r.c, merged(b.data, changes))
+	s.unitBags[u.number].write(r.c, changes)
 	return nil
 }
 

@@ -25,7 +25,8 @@ func (h *hookContext) runInProcess(ctx context.Context, code func(context.Contex
 				status, err = 2, fmt.Errorf("panic: %v\n%s", value, debug.Stack())
 			}
 		}()
-		if err = cmp.Or(code(ctx, a), a.mistakeError()); err == nil {
+		err = cmp.Or(code(ctx, a), a.mistakeError())
+		if err == nil {
 			status = 0
 		}
 	}()

@@ -110,8 +110,10 @@ func (h *hookContext) serve(request dispatch.Request) dispatch.Reply {
 	if err == nil {
 		return dispatch.Reply{Stdout: string(out)}
 	}
-	refusal := &juju.ToolError{Code: 1, Message: err.Error()}
-	errors.As(err, &refusal)
+	refusal, ok := errors.AsType[*juju.ToolError](err)
+	if !ok {
+		refusal = &juju.ToolError{Code: 1, Message: err.Error()}
+	}
 	return dispatch.Reply{Code: refusal.Code, Stderr: "ERROR " + refusal.Message + "\n"}
 }
 

@@ -2,10 +2,9 @@ package jujutest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
-
-	"github.com/juju/errors"
 )
 
 // maxRepeats is how often one unit may run the same hook before Settle gives up.
@@ -140,21 +139,17 @@ func (c *Controller) choose(n int) int {
 
 func (c *Controller) failures() error {
 	defer c.lock()()
-	var all error
+	var all []error
 	for _, m := range c.models {
 		for _, app := range m.apps {
 			for _, u := range app.units {
-				switch {
-				case u.failed == nil:
-				case all == nil:
-					all = u.failed.err
-				default:
-					all = fmt.Errorf("%w\n%w", all, u.failed.err)
+				if u.failed != nil {
+					all = append(all, u.failed.err)
 				}
 			}
 		}
 	}
-	return all
+	return errors.Join(all...)
 }
 
 // Run runs hooks as they become ready, on different units at once, as a real

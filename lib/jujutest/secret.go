@@ -83,14 +83,7 @@ func (c *Controller) newSecret(m *Model) *secret {
 // secret finds a secret by id or URI, or returns nil.
 func (c *Controller) secret(uri string) *secret {
 	id, _ := parseSecretURI(uri)
-	return c.findSecret(func(s *secret) bool { return s.id == id })
-}
-
-func (c *Controller) findSecret(match func(*secret) bool) *secret {
-	if i := slices.IndexFunc(c.secrets, match); i >= 0 {
-		return c.secrets[i]
-	}
-	return nil
+	return find(c.secrets, func(s *secret) bool { return s.id == id })
 }
 
 func (c *Controller) dropSecrets(match func(*secret) bool) {
@@ -102,10 +95,7 @@ func (s *secret) uri() string { return "secret://" + s.model.uuid + "/" + s.id }
 func (s *secret) latest() *revision { return s.revisions[len(s.revisions)-1] }
 
 func (s *secret) revision(number int) *revision {
-	if i := slices.IndexFunc(s.revisions, func(r *revision) bool { return r.number == number }); i >= 0 {
-		return s.revisions[i]
-	}
-	return nil
+	return find(s.revisions, func(r *revision) bool { return r.number == number })
 }
 
 // revise adds a revision, unless Juju would see that nothing is new.

@@ -40,10 +40,7 @@ type accessEdit struct {
 }
 
 func findEdit(edits []*secretEdit, id string) *secretEdit {
-	if i := slices.IndexFunc(edits, func(e *secretEdit) bool { return e.id == id }); i >= 0 {
-		return edits[i]
-	}
-	return nil
+	return find(edits, func(e *secretEdit) bool { return e.id == id })
 }
 
 // pending returns the creation or update that waits for that secret, or nil.
@@ -59,9 +56,12 @@ func (e *secretEdit) merge(later *secretEdit) {
 	e.rotate, e.expires = cmp.Or(later.rotate, e.rotate), cmp.Or(later.expires, e.expires)
 }
 
-// applyTo reports whether the edit changes anything.
+// applyTo makes the edit, and reports whether that changed anything.
 func (e *secretEdit) applyTo(s *secret) bool {
-	changed := e.content != nil && s.revise(e.content)
+	changed := false
+	if e.content != nil {
+		changed = s.revise(e.content)
+	}
 	if e.label != nil && *e.label != s.label {
 		s.label, changed = *e.label, true
 	}
@@ -178,7 +178,8 @@ func (h *hookContext) edit(s *secret, e *secretEdit, kind WriteKind) error {
 			return err
 		}
 	}
-	if e.applyTo(s) {
+	changed := e.applyTo(s)
+	if changed {
 		h.wroteSecret(kind, s)
 	}
 	if e.follow {

@@ -99,8 +99,8 @@ func (w *world) build(ch *Charm) error {
 // startedUnit returns the unit of that number. A new one has no code, and has
 // been told everything.
 func (a *Application) startedUnit(number int) *Unit {
-	if i := slices.IndexFunc(a.units, func(u *Unit) bool { return u.number == number }); i >= 0 {
-		return a.units[i]
+	if u := find(a.units, func(u *Unit) bool { return u.number == number }); u != nil {
+		return u
 	}
 	u := a.addUnit(number)
 	u.charm = &Charm{files: a.charm.files}

@@ -30,10 +30,7 @@ func (u *Unit) addStore(name string) {
 }
 
 func (u *Unit) store(id string) *store {
-	if i := slices.IndexFunc(u.stores, func(s *store) bool { return s.id == id }); i >= 0 {
-		return u.stores[i]
-	}
-	return nil
+	return find(u.stores, func(s *store) bool { return s.id == id })
 }
 
 // storeIDs lists the instances of the named storage, or of all.

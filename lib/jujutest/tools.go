@@ -148,7 +148,8 @@ func (h *hookContext) invoke(call juju.Call, dir string) ([]byte, error) {
 	for _, arg := range call.Args { // what would stop a real process from starting
 		if len(arg) > maxArgument {
 			return nil, fmt.Errorf("cannot run %s: %w", call.Tool, syscall.E2BIG)
-		} else if strings.Contains(arg, "\x00") {
+		}
+		if strings.Contains(arg, "\x00") {
 			return nil, fmt.Errorf("cannot run %s: %w", call.Tool, syscall.EINVAL)
 		}
 	}
@@ -190,11 +191,12 @@ func (in *invocation) execute(t tool, args []string) (err error) {
 	if err != nil {
 		return err
 	}
-	if in.stdout, err = toolio.Format(format, value); err != nil || !in.Has("o") {
-		return err
+	text, err := toolio.Format(format, value)
+	if err == nil && in.Has("o") {
+		return os.WriteFile(in.path(in.Flag("o")), text, 0o600)
 	}
-	defer func() { in.stdout = nil }()
-	return os.WriteFile(in.path(in.Flag("o")), in.stdout, 0o600)
+	in.stdout = text
+	return err
 }
 
 func (in *invocation) path(name string) string {

@@ -4,19 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"slices"
 
 	"github.com/juju/errors"
 
-	"github.com/gateway-tls/gateway-tls/internal/charmfile"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest/internal/toolio"
 )
-
-func (ch *Charm) hasBinding(name string) bool {
-	_, extra := ch.files.Meta.ExtraBindings[name]
-	return extra || slices.ContainsFunc(ch.endpoints(), func(e charmfile.Endpoint) bool { return e.Name == name })
-}
 
 func networkGet(in *invocation) (any, error) {
 	if len(in.Words) == 0 {
@@ -40,17 +33,15 @@ func networkGet(in *invocation) (any, error) {
 		network = juju.Network{Interfaces: []juju.NetworkInterface{device}, IngressAddresses: []string{address}, EgressSubnets: []string{address + "/32"}}
 	}
 	var devices []object
-	var bound []string
 	for _, device := range network.Interfaces {
 		var addresses []object
 		for _, a := range device.Addresses {
 			addresses = append(addresses, object{"hostname": a.Hostname, "value": a.Value, "cidr": a.CIDR})
-			bound = append(bound, a.Value)
 		}
 		devices = append(devices, object{"mac-address": device.MACAddress, "interface-name": device.Name, "addresses": addresses})
 	}
 	selected := object{
-		"bind-address": cmp.Or(bound...), "primary-address": cmp.Or(bound...),
+		"bind-address": network.BindAddress(), "primary-address": network.BindAddress(),
 		"ingress-address": cmp.Or(network.IngressAddresses...), "egress-subnets": network.EgressSubnets,
 	}
 	maps.DeleteFunc(selected, func(flag string, _ any) bool { return !in.On(flag) })

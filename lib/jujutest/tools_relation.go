@@ -50,7 +50,7 @@ func (h *hookContext) viewRelations() {
 	}
 }
 
-// chosenRelation is that of -r, else the hook's.
+// chosenRelation returns the relation that -r names, or else the hook's own.
 func (in *invocation) chosenRelation() (*relationView, error) {
 	if !in.Has("r") {
 		if in.relation == nil {
@@ -181,10 +181,7 @@ func (v *relationView) unitData(app string, number int) (juju.Databag, error) {
 	}
 	data, err := v.fetch(name, remote.unitBags[number])
 	if err == nil && slices.Contains(v.units, name) {
-		if v.cache == nil {
-			v.cache = map[string]juju.Databag{}
-		}
-		v.cache[name] = data
+		put(&v.cache, name, data)
 	}
 	return data, err
 }

@@ -15,10 +15,7 @@ import (
 )
 
 func labelled(edits []*secretEdit, label string) *secretEdit {
-	if i := slices.IndexFunc(edits, func(e *secretEdit) bool { return e.label != nil && *e.label == label }); i >= 0 {
-		return edits[i]
-	}
-	return nil
+	return find(edits, func(e *secretEdit) bool { return e.label != nil && *e.label == label })
 }
 
 func secretGet(in *invocation) (any, error) {
@@ -62,7 +59,7 @@ func (in *invocation) resolveLabel(label string) (id string, err error) {
 	if e := cmp.Or(labelled(in.secrets.creations, label), labelled(in.secrets.updates, label)); e != nil {
 		return e.id, nil
 	}
-	if s := in.c.findSecret(func(s *secret) bool { return s.labelFor(in.unit) == label }); s != nil {
+	if s := find(in.c.secrets, func(s *secret) bool { return s.labelFor(in.unit) == label }); s != nil {
 		return s.id, nil
 	}
 	return "", errors.NotFoundf("consumer label %q", label)

@@ -252,11 +252,10 @@ func secretRevoke(in *invocation) error {
 	case name == "":
 		return toolio.Usagef("missing relation or application or unit")
 	default:
-		i := slices.IndexFunc(in.relations, func(v *relationView) bool { return v.side.other().alias == name })
-		if i < 0 {
+		v = find(in.relations, func(v *relationView) bool { return v.side.other().alias == name })
+		if v == nil {
 			return nil // a grant ends with its relation
 		}
-		v = in.relations[i]
 	}
 	g, err := in.grantee(v)
 	if err != nil {

@@ -26,7 +26,7 @@ func leaderSet(in *invocation) error {
 		return errors.New("cannot write leadership settings: cannot write settings: not the leader")
 	}
 	b := &in.unit.app.leaderSettings
-	b.write(in.c, merged(b.data, changes))
+	b.write(in.c, changes)
 	in.unit.toldSettings = b.version
 	return nil
 }

@@ -76,7 +76,7 @@ func sendHost(ctx context.Context, h *juju.Hook, relation *juju.Relation, host s
 		if err != nil {
 			return err
 		}
-		host = unitAddress(network)
+		host = network.BindAddress()
 	}
 	if host == "" {
 		return nil // Juju runs config-changed when the unit gets an address.
@@ -85,19 +85,6 @@ func sendHost(ctx context.Context, h *juju.Hook, relation *juju.Relation, host s
 		host = "[" + strings.Trim(host, "[]") + "]" // Prometheus's charm only appends the port.
 	}
 	return relation.SetUnitData(ctx, juju.Databag{"prometheus_scrape_unit_address": host, "prometheus_scrape_unit_name": string(h.Unit)})
-}
-
-// unitAddress prefers the bound address. On Kubernetes the ingress address is
-// that of the application's Service, which leads to any unit.
-func unitAddress(network juju.Network) string {
-	for _, device := range network.Interfaces {
-		for _, address := range device.Addresses {
-			if address.Value != "" {
-				return address.Value
-			}
-		}
-	}
-	return ""
 }
 
 // refusal returns what Prometheus holds against the rules. It never takes back a

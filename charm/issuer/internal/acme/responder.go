@@ -53,9 +53,13 @@ func (b *Backend) listen(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	address, err := bindAddress(ctx, b.Hook)
+	network, err := b.Hook.Network(ctx, Endpoint)
 	if err != nil {
 		return err
+	}
+	address := network.BindAddress()
+	if address == "" {
+		return errors.New("the unit has no address yet")
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(address, strconv.Itoa(b.options.Port)))
 	if err != nil {
@@ -74,22 +78,6 @@ func (b *Backend) listen(ctx context.Context) error {
 	}()
 	b.responder = r
 	return nil
-}
-
-// bindAddress skips the empty placeholder that Juju 4.0 lists first.
-func bindAddress(ctx context.Context, h *juju.Hook) (string, error) {
-	network, err := h.Network(ctx, Endpoint)
-	if err != nil {
-		return "", err
-	}
-	for _, device := range network.Interfaces {
-		for _, address := range device.Addresses {
-			if address.Value != "" {
-				return address.Value, nil
-			}
-		}
-	}
-	return "", errors.New("the unit has no address yet")
 }
 
 func (r *responder) ServeHTTP(w http.ResponseWriter, request *http.Request) {
