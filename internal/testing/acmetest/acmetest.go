@@ -1,7 +1,6 @@
 // Package acmetest runs Pebble, the test CA of Let's Encrypt, and its DNS server
-// inside the calling process. Both listen on loopback, and every name resolves
-// to loopback. An IP address in an order is dialled as it is, so order no
-// address but 127.0.0.1.
+// inside the calling process. Both listen on loopback. Whatever is ordered, the
+// CA's challenges reach only the one loopback port that it is given.
 package acmetest
 
 import (
@@ -41,7 +40,8 @@ const (
 
 // Options adjusts a [CA]. Only HTTPPort is required.
 type Options struct {
-	// HTTPPort stands in for port 80, where HTTP-01 challenges are validated.
+	// HTTPPort stands in for port 80, where HTTP-01 challenges are validated. A
+	// redirect from there fails the challenge.
 	HTTPPort int
 	// Profiles gives each profile's lifetime. Pebble picks one at random for an
 	// order that names none. The default is "classic" alone, of 90 days.
@@ -71,6 +71,7 @@ type CA struct {
 
 	store  *db.MemoryStore
 	server *httptest.Server
+	relay  *httptest.Server
 	dns    *challtestsrv.ChallSrv
 }
 
@@ -92,12 +93,14 @@ func Start(ctx context.Context, options Options) (*CA, error) {
 		return nil, err
 	}
 	signer := ca.New(quiet, store, "", "ecdsa", 0, 1, profiles(options.Profiles))
-	// The last port is for TLS-ALPN-01, which no client here chooses.
-	validator := va.New(quiet, options.HTTPPort, options.HTTPPort, true, resolver, store)
+	relay := httptest.NewServer(challengeRelay(options.HTTPPort, quiet))
+	relayPort := relay.Listener.Addr().(*net.TCPAddr).Port
+	// The second port is for TLS-ALPN-01, which no client here chooses.
+	validator := va.New(quiet, relayPort, relayPort, true, resolver, store)
 	front := wfe.New(quiet, store, validator, signer, strings.Fields(options.CAAIdentity), true, len(options.EAB) > 0, 0, 0)
 
-	c := &CA{Root: signer.GetRootCert(0).Cert, store: store, dns: dns}
-	handler := front.Handler()
+	c := &CA{Root: signer.GetRootCert(0).Cert, store: store, relay: relay, dns: dns}
+	handler := refuseOtherAddresses(front.Handler())
 	if options.Synchronous {
 		handler = c.synchronous(handler)
 	}
@@ -111,9 +114,10 @@ func Start(ctx context.Context, options Options) (*CA, error) {
 	return c, nil
 }
 
-// Close stops both servers.
+// Close stops the CA's servers.
 func (c *CA) Close() {
 	c.server.Close()
+	c.relay.Close()
 	c.dns.Shutdown()
 }
 
@@ -166,7 +170,7 @@ func startDNS(ctx context.Context, logger *log.Logger) (server *challtestsrv.Cha
 	if server, err = challtestsrv.New(challtestsrv.Config{Log: logger, DNSAddrs: []string{port.Address()}}); err != nil {
 		return nil, "", err
 	}
-	server.SetDefaultDNSIPv4("127.0.0.1")
+	server.SetDefaultDNSIPv4(ownAddress)
 	server.SetDefaultDNSIPv6("")
 	server.Run()
 	// Pebble asks over TCP alone.
