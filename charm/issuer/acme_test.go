@@ -96,11 +96,11 @@ func TestACMEPlacesNoOrderUntilChallengesAreRouted(t *testing.T) {
 	t.Parallel()
 	a := startACME(t, 1, acmetest.Options{}, nil)
 	a.wait(time.Minute)
-	assert.Contains(t, a.status(), "blocked: the CA has no way to reach the issuer with its challenges; run: juju integrate tls-issuer:acme-challenge")
+	assert.Contains(t, a.status(), "blocked: the CA has no way to reach the issuer with its challenges; integrate tls-issuer:acme-challenge with gateway-tls:acme-challenge")
 	a.app = a.requirer("app")
 	r := a.request("a.test")
 	a.obtain(r)
-	assert.Contains(t, a.app.denial(r).Message, "juju integrate tls-issuer:acme-challenge")
+	assert.Contains(t, a.app.denial(r).Message, "integrate tls-issuer:acme-challenge")
 
 	a.gateway = a.play("gateway", "provides: {it: ingress}")
 	a.wait(time.Hour)

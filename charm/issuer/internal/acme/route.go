@@ -40,7 +40,7 @@ func (b *Backend) askForRoute(ctx context.Context) error {
 		return err
 	}
 	if len(relations) == 0 {
-		b.routeWait = juju.Blocked("the CA has no way to reach the issuer with its challenges; run: juju integrate %s:%s <gateway>:<endpoint>", h.Unit.App(), Endpoint)
+		b.routeWait = juju.Blocked("the CA has no way to reach the issuer with its challenges; integrate %s:%s with gateway-tls:acme-challenge, or with another gateway's ingress", h.Unit.App(), Endpoint)
 		return b.reportOnly(Leave(ctx, b.Env, b.state))
 	}
 	goal, err := h.GoalState(ctx)
