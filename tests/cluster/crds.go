@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -48,8 +49,24 @@ type Definition struct {
 		Name        string            `json:"name"`
 		Annotations map[string]string `json:"annotations,omitempty"`
 	} `json:"metadata"`
-	// Spec is passed through whole, schemas and all.
-	Spec map[string]any `json:"spec"`
+	Spec struct {
+		Group    string         `json:"group"`
+		Scope    string         `json:"scope"`
+		Names    map[string]any `json:"names"`
+		Versions []Version      `json:"versions"`
+	} `json:"spec"`
+}
+
+// Version is one version of a [Definition].
+type Version struct {
+	Name    string `json:"name"`
+	Served  bool   `json:"served"`
+	Storage bool   `json:"storage"`
+	// These are passed through whole.
+	Schema           map[string]any   `json:"schema"`
+	Subresources     map[string]any   `json:"subresources,omitempty"`
+	Columns          []map[string]any `json:"additionalPrinterColumns,omitempty" yaml:"additionalPrinterColumns"`
+	SelectableFields []map[string]any `json:"selectableFields,omitempty" yaml:"selectableFields"`
 }
 
 // Definitions reads the project's CRDs, downloading its module if need be.
@@ -107,31 +124,54 @@ func (c *Cluster) Install(ctx context.Context, projects ...CRDs) error {
 	return nil
 }
 
-// Define creates the given CRDs and waits until they are established.
+// Define creates the given CRDs and waits until they can be used.
 func (c *Cluster) Define(ctx context.Context, definitions ...Definition) error {
-	const collection = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 	for _, d := range definitions {
-		if err := c.Create(ctx, collection, d); err != nil {
+		if err := c.Create(ctx, "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", d); err != nil {
 			return err
 		}
 	}
-	type condition struct{ Type, Status string }
+	return c.AwaitServed(ctx, definitions...)
+}
+
+// AwaitServed waits until the API server serves each CRD in the versions that it
+// names as served, and in no other.
+//
+// The condition Established comes too early. kubectl finds no such kind until
+// discovery lists it, and the first list of a kind can be refused with 429 while
+// the server fills its cache.
+func (c *Cluster) AwaitServed(ctx context.Context, definitions ...Definition) error {
 	for _, d := range definitions {
-		err := rig.Eventually(ctx, func(ctx context.Context) error {
-			var live struct {
-				Status struct{ Conditions []condition }
-			}
-			if err := c.Get(ctx, collection+"/"+d.Metadata.Name, &live); err != nil {
+		resource, group, _ := strings.Cut(d.Metadata.Name, ".")
+		for _, version := range d.Spec.Versions {
+			path := "/apis/" + group + "/" + version.Name
+			err := rig.Eventually(ctx, func(ctx context.Context) error { return c.checkServed(ctx, path, resource, version.Served) })
+			if err != nil {
 				return err
 			}
-			if !slices.Contains(live.Status.Conditions, condition{"Established", "True"}) {
-				return fmt.Errorf("CRD %s is not established", d.Metadata.Name)
-			}
-			return nil
-		})
-		if err != nil {
-			return err
 		}
+	}
+	return nil
+}
+
+func (c *Cluster) checkServed(ctx context.Context, versionPath, resource string, want bool) error {
+	// With these parameters the list comes from the cache, and never from etcd.
+	err := c.Get(ctx, versionPath+"/"+resource+"?resourceVersion=0&labelSelector=any", nil)
+	switch {
+	case !want && errors.Is(err, ErrNotFound):
+		return nil
+	case err != nil:
+		return err
+	case !want:
+		return fmt.Errorf("%s still serves %s", versionPath, resource)
+	}
+	type entry struct{ Name string }
+	var discovery struct{ Resources []entry }
+	if err := c.Get(ctx, versionPath, &discovery); err != nil {
+		return err
+	}
+	if !slices.Contains(discovery.Resources, entry{resource}) {
+		return fmt.Errorf("discovery does not list %s in %s", resource, versionPath)
 	}
 	return nil
 }

@@ -9,20 +9,17 @@ import (
 // Traefik's program does not come with its CRDs, so these have no schema: only
 // Traefik itself checks such objects.
 func (c *Cluster) DefineTraefik(ctx context.Context) error {
+	anything := map[string]any{"openAPIV3Schema": map[string]any{"type": "object", "x-kubernetes-preserve-unknown-fields": true}}
 	var definitions []Definition
 	for _, kind := range []string{
 		"IngressRoute", "IngressRouteTCP", "IngressRouteUDP", "Middleware", "MiddlewareTCP",
 		"ServersTransport", "ServersTransportTCP", "TLSOption", "TLSStore", "TraefikService",
 	} {
 		plural := strings.ToLower(kind) + "s"
-		d := Definition{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition", Spec: map[string]any{
-			"group": "traefik.io", "scope": "Namespaced", "names": map[string]string{"kind": kind, "plural": plural},
-			"versions": []map[string]any{{
-				"name": "v1alpha1", "served": true, "storage": true,
-				"schema": map[string]any{"openAPIV3Schema": map[string]any{"type": "object", "x-kubernetes-preserve-unknown-fields": true}},
-			}},
-		}}
+		d := Definition{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition"}
 		d.Metadata.Name = plural + ".traefik.io"
+		d.Spec.Group, d.Spec.Scope, d.Spec.Names = "traefik.io", "Namespaced", map[string]any{"kind": kind, "plural": plural}
+		d.Spec.Versions = []Version{{Name: "v1alpha1", Served: true, Storage: true, Schema: anything}}
 		definitions = append(definitions, d)
 	}
 	return c.Define(ctx, definitions...)

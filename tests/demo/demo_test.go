@@ -91,7 +91,7 @@ func hideTraefik(t *testing.T, d stagetest.Program) {
 	for _, name := range []string{"tests", ".build/charms"} {
 		require.NoError(t, os.Symlink(filepath.Join(root, name), filepath.Join(d.Dir, name)))
 	}
-	for _, name := range []string{"etcd", "kube-apiserver", "kubectl", "minijuju", "go", "sh", "rm"} {
+	for _, name := range []string{"etcd", "kube-apiserver", "kubectl", "minijuju", "go", "sh", "rm", "sleep"} {
 		require.NoError(t, os.Symlink(need.Program(t, name), filepath.Join(bin, name)))
 	}
 	d.Env = append(d.Env, "PATH="+bin)

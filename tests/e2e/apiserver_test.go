@@ -1,9 +1,7 @@
 package e2e
 
 import (
-	"context"
 	"encoding/json"
-	"fmt"
 	"strings"
 	"testing"
 
@@ -11,7 +9,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gateway-tls/gateway-tls/tests/cluster"
-	"github.com/gateway-tls/gateway-tls/tests/rig"
 )
 
 func TestAnAPIServerThatNeverAnswersOnlyDelaysTheWork(t *testing.T) {
@@ -28,8 +25,11 @@ func TestAnAPIServerThatNeverAnswersOnlyDelaysTheWork(t *testing.T) {
 	}
 	before, served := versions(), m.secret()
 
+	// The short timeout comes first, or a hook that began meanwhile would sit out the long one.
+	m.juju("config", "gateway-tls", "api-timeout=2s")
+	m.awaitAll()
 	relay.Stall()
-	m.juju("config", "gateway-tls", "default-gateway=front", "api-timeout=2s")
+	m.juju("config", "gateway-tls", "default-gateway=front")
 	m.await("gateway-tls", "waiting", "Kubernetes")
 	assert.Equal(t, before, versions())
 
@@ -71,28 +71,16 @@ func (m model) serveGatewayAPI(version string) {
 	definitions, err := cluster.GatewayAPI.Definitions(m.t.Context())
 	require.NoError(m.t, err)
 	for _, d := range definitions {
-		resource, group, _ := strings.Cut(d.Metadata.Name, ".")
+		resource, _, _ := strings.Cut(d.Metadata.Name, ".")
 		if resource != "gateways" && resource != "gatewayclasses" && resource != "httproutes" {
 			continue
 		}
-		served := map[string]bool{}
-		for _, entry := range d.Spec["versions"].([]any) {
-			v := entry.(map[string]any)
-			name := v["name"].(string)
-			served[name] = name == version
-			v["served"] = served[name]
+		for i, v := range d.Spec.Versions {
+			d.Spec.Versions[i].Served = v.Name == version
 		}
 		manifest, err := json.Marshal(d)
 		require.NoError(m.t, err)
 		require.NoError(m.t, m.cluster.Apply(m.t.Context(), string(manifest)))
-
-		require.NoError(m.t, rig.Eventually(m.t.Context(), func(ctx context.Context) error {
-			for name, want := range served {
-				if err := m.cluster.Get(ctx, "/apis/"+group+"/"+name+"/"+resource, nil); (err == nil) != want {
-					return fmt.Errorf("%s %s is not yet served=%t", resource, name, want)
-				}
-			}
-			return nil
-		}))
+		require.NoError(m.t, m.cluster.AwaitServed(m.t.Context(), d))
 	}
 }

@@ -7,6 +7,15 @@ import (
 	"syscall"
 )
 
+// janitorScript removes a directory once its standard input closes. A dying
+// server may still be adding files, so it goes on trying for a minute.
+const janitorScript = `read -r _
+tries=60
+until rm -rf -- "$1" || [ "$tries" = 0 ]; do
+	tries=$((tries - 1))
+	sleep 1
+done`
+
 // Scratch is a private temporary directory that is removed even when this
 // process is killed.
 type Scratch struct {
@@ -23,8 +32,7 @@ func NewScratch(name string) (*Scratch, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A dying server may still add a file, so the janitor tries twice.
-	janitor := exec.Command("sh", "-c", `read -r _; rm -rf -- "$1" || { sleep 1; rm -rf -- "$1"; }`, "janitor", dir)
+	janitor := exec.Command("sh", "-c", janitorScript, "janitor", dir)
 	janitor.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	lifeline, err := janitor.StdinPipe()
 	if err == nil {
