@@ -4,6 +4,7 @@ package istio
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/x509"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -139,9 +141,21 @@ func (m *model) deployIssuer(name string, config jujutest.Config) (root string) 
 // await waits until gateway-tls has a status whose message matches.
 func (m *model) await(level, message string) {
 	m.t.Helper()
+	reminded := time.Now()
 	eventually(m.t, func(ctx context.Context) error {
+		if m.istiodDeploys() && time.Since(reminded) > 20*time.Second {
+			m.remindIstiod()
+			reminded = time.Now()
+		}
 		return errors.Join(m.followIstiod(ctx), m.checkStatus(ctx, m.gateway, level, message))
 	})
+}
+
+// remindIstiod has istiod write its statuses again. It never repeats a write that
+// failed or that a newer version of the object overtook, until the next change.
+func (m *model) remindIstiod() {
+	m.t.Helper()
+	m.kubectl("annotate", "gateways.gateway.networking.k8s.io,httproutes", "--all", "--overwrite", "reminder="+rand.Text())
 }
 
 // awaitProxy runs the hooks that are ready, waits until the configuration that
