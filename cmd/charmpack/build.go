@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -24,7 +25,7 @@ type build struct {
 // when it was built.
 func (b build) run(ctx context.Context, arch string) ([]byte, error) {
 	const remedy = "name the folder of the charm's main package with --main"
-	if sources, _ := os.ReadDir(b.dir); !holdsGo(sources) {
+	if sources, _ := os.ReadDir(b.dir); !slices.ContainsFunc(sources, isGoSource) {
 		return nil, fmt.Errorf("no Go files in %q: %s", b.dir, remedy)
 	}
 	scratch, err := os.MkdirTemp("", "charmpack-")
@@ -56,13 +57,8 @@ func (b build) run(ctx context.Context, arch string) ([]byte, error) {
 	return binary, nil
 }
 
-func holdsGo(files []os.DirEntry) bool {
-	for _, file := range files {
-		if strings.HasSuffix(file.Name(), ".go") && !strings.HasSuffix(file.Name(), "_test.go") {
-			return true
-		}
-	}
-	return false
+func isGoSource(file os.DirEntry) bool {
+	return strings.HasSuffix(file.Name(), ".go") && !strings.HasSuffix(file.Name(), "_test.go")
 }
 
 // goCommand prepares the go command to run in dir and write to log.

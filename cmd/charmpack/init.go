@@ -79,8 +79,8 @@ func (c console) initCommand(ctx context.Context, args []string) error {
 	return nil
 }
 
-// runStep runs one go command. "go mod init" is heard only if it fails, because
-// otherwise it advises a step that follows anyway.
+// runStep runs one go command. The output of "go mod init" is shown only if it
+// fails, because otherwise it advises a step that follows anyway.
 func (c console) runStep(ctx context.Context, dir string, step []string) error {
 	if step[0] != "mod" || step[1] != "init" {
 		return goCommand(ctx, dir, c.log, step...).Run()

@@ -1,4 +1,4 @@
-// Gateway-tls is the dispatch binary of the gateway-tls charm.
+// Command gateway-tls is the dispatch binary of the gateway-tls charm.
 package main
 
 import (

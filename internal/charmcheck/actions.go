@@ -57,9 +57,8 @@ func checkFlag(flag *node) {
 
 // checkSchema checks a JSON Schema of draft 4, as far as Juju's parser does.
 func checkSchema(schema *node) {
-	if schema.is(mapping) {
-		checkKeywords(schema)
-	}
+	schema.mustBe(mapping)
+	checkKeywords(schema)
 }
 
 func checkKeywords(schema *node) {

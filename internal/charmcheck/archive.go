@@ -18,8 +18,8 @@ import (
 
 var channelPattern = regexp.MustCompile(`^([^/]+|([^/]+/)?(stable|candidate|beta|edge)(/[^/]+)?)$`)
 
-// checkEntryNames reports whether the archive is laid out well enough to read.
-func (c *checker) checkEntryNames() bool {
+// checkEntryNames finds what keeps an archive from being read at all.
+func (c *checker) checkEntryNames() {
 	seen := map[string]bool{}
 	var nested string
 	for _, entry := range c.files.Archive.File {
@@ -38,12 +38,11 @@ func (c *checker) checkEntryNames() bool {
 	if nested != "" && !seen[charmfile.MetadataFile] {
 		c.fault(printable(nested), "must be at the archive's root: zip the folder's content, not the folder")
 	}
-	return len(c.findings) == 0
 }
 
 // checkManifest checks manifest.yaml and returns the architectures it lists.
 func checkManifest(manifest *node) (architectures []string) {
-	manifest.is(mapping)
+	manifest.mustBe(mapping)
 	for _, base := range manifest.need("bases").items() {
 		base.record("name", "channel", "architectures")
 		base.need("name").oneOf("ubuntu", "centos", "windows", "osx", "opensuse", "genericlinux")

@@ -70,7 +70,10 @@ type checker struct {
 }
 
 func (c *checker) run() {
-	if c.files.Archive != nil && !c.checkEntryNames() {
+	if c.files.Archive != nil {
+		c.checkEntryNames()
+	}
+	if len(c.findings) > 0 {
 		return
 	}
 	packed := c.packed()

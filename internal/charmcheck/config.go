@@ -7,11 +7,11 @@ import (
 )
 
 func checkConfig(config *node) {
-	if config != nil && config.kind == empty {
+	if config.is(empty) {
 		config.fault(`is empty: write "options: {}" or remove it`)
 		return
 	}
-	config.is(mapping)
+	config.mustBe(mapping)
 	for _, option := range config.need("options").given().entries() {
 		warnOfSlips(option.given().entries(), []string{"type", "description", "default"})
 		option.get("description").looseText()
@@ -44,7 +44,7 @@ func checkDefault(value *node, kind charmfile.OptionType) {
 
 // checkLXDProfile applies the limits that juju deploy enforces without --force.
 func checkLXDProfile(profile *node) {
-	profile.given().is(mapping)
+	profile.given().mustBe(mapping)
 	profile.get("description").looseText()
 	for _, setting := range profile.get("config").given().entries() {
 		setting.looseText()
@@ -66,11 +66,11 @@ func checkLXDProfile(profile *node) {
 }
 
 func checkMetrics(file *node) {
-	file.given().is(mapping)
-	file.get("plan").given().is(mapping)
+	file.given().mustBe(mapping)
+	file.get("plan").given().mustBe(mapping)
 	checkFlag(file.get("plan").get("required").given())
 	for _, metric := range file.get("metrics").given().entries() {
-		metric.given().is(mapping)
+		metric.given().mustBe(mapping)
 		kind, description := metric.get("type").looseText(), metric.get("description").looseText()
 		switch builtIn := strings.HasPrefix(metric.key, "juju"); {
 		case builtIn && kind+description != "":

@@ -89,7 +89,7 @@ func checkEndpoints(meta *node, charm string) {
 			binding.fault("has the same name as %s on line %d: remove it, an endpoint is a binding already", printable(endpoint.path), endpoint.line)
 		}
 	}
-	if bindings != nil && bindings.kind == mapping && bindings.length() == 0 {
+	if bindings.is(mapping) && bindings.length() == 0 {
 		bindings.fault("cannot be empty: remove it")
 	}
 }

@@ -72,7 +72,7 @@ func (n *node) describe() string {
 
 // given returns nil for a key without a value, where Juju takes that as absent.
 func (n *node) given() *node {
-	if n == nil || n.kind == empty {
+	if n.is(empty) {
 		return nil
 	}
 	return n
@@ -87,7 +87,7 @@ func (n *node) length() int {
 
 // get returns the value under key, if n is a mapping that has it.
 func (n *node) get(key string) *node {
-	if n == nil || n.kind != mapping {
+	if !n.is(mapping) {
 		return nil
 	}
 	if i := slices.IndexFunc(n.children, func(c *node) bool { return c.key == key }); i >= 0 {
@@ -99,22 +99,24 @@ func (n *node) get(key string) *node {
 // need is get for a key that must be there.
 func (n *node) need(key string) *node {
 	child := n.get(key)
-	if child == nil && n != nil && n.kind == mapping {
+	if child == nil && n.is(mapping) {
 		n.fault("needs the key %q", key)
 	}
 	return child
 }
 
-// is reports whether n is present and of the wanted kind, a list or a mapping.
-func (n *node) is(want kind) bool {
+// mustBe faults a node that is not of the wanted kind, a list or a mapping.
+func (n *node) mustBe(want kind) {
 	if n != nil && n.kind != want {
 		n.fault("must be %s, not %s", (&node{kind: want}).describe(), n.describe())
 	}
-	return n != nil && n.kind == want
 }
+
+func (n *node) is(want kind) bool { return n != nil && n.kind == want }
 
 // items returns the elements of a list.
 func (n *node) items() []*node {
+	n.mustBe(list)
 	if !n.is(list) {
 		return nil
 	}
@@ -123,6 +125,7 @@ func (n *node) items() []*node {
 
 // entries returns the values of a mapping whose keys Juju converts to strings.
 func (n *node) entries() []*node {
+	n.mustBe(mapping)
 	if !n.is(mapping) {
 		return nil
 	}

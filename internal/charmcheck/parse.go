@@ -35,7 +35,8 @@ func (c *checker) load(file string) *node {
 		value    any
 		document yaml.Node
 	)
-	if err = jujuyaml.Unmarshal(data, &value); err == nil {
+	err = jujuyaml.Unmarshal(data, &value)
+	if err == nil {
 		err = yaml.Unmarshal(data, &document)
 	}
 	if err != nil {

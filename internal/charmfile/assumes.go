@@ -1,7 +1,6 @@
 package charmfile
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -79,7 +78,7 @@ func (a Assumption) holds(features map[string]string) bool {
 	if !ok || a.Op == "" || version == "" {
 		return ok
 	}
-	return (compareVersions(version, a.Version) < 0) == (a.Op == "<")
+	return (slices.Compare(versionNumbers(version), versionNumbers(a.Version)) < 0) == (a.Op == "<")
 }
 
 // String gives the assumptions on one line.
@@ -98,14 +97,10 @@ func (as Assumes) String() string {
 	return strings.Join(parts, ", ")
 }
 
-// compareVersions orders major.minor.patch. A pre-release such as 3.6-beta1
+// versionNumbers returns major, minor and patch. A pre-release such as 3.6-beta1
 // counts as 3.6.0.
-func compareVersions(a, b string) int {
-	x, y := versionNumbers(a), versionNumbers(b)
-	return cmp.Or(cmp.Compare(x[0], y[0]), cmp.Compare(x[1], y[1]), cmp.Compare(x[2], y[2]))
-}
-
-func versionNumbers(version string) (numbers [3]int) {
+func versionNumbers(version string) []int {
+	numbers := make([]int, 3)
 	release, _, _ := strings.Cut(strings.TrimPrefix(version, "v"), "-")
 	for i, part := range strings.Split(release, ".") {
 		if i < len(numbers) {

@@ -1,5 +1,5 @@
 // Package validity holds the margins around a certificate's validity that the
-// library and both charms share.
+// library and the charms share.
 package validity
 
 import "time"

@@ -1,5 +1,5 @@
-// Package tooltest finds, for tests, programs that are not part of Go, and runs
-// a test under a cap on memory.
+// Package tooltest gives tests what they need from this machine: programs that are
+// not part of Go, a real Pebble, a reserved port and a cap on memory.
 package tooltest
 
 import (

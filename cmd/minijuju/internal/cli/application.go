@@ -5,11 +5,9 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/pflag"
 
-	"github.com/gateway-tls/gateway-tls/internal/charmcheck"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
 )
 
@@ -111,27 +109,4 @@ func resolved(f *pflag.FlagSet) runFunc {
 		}
 		return err
 	})
-}
-
-// units finds units by their own names. Only run and exec know "app/leader".
-func (m *model) units(names []string) ([]*jujutest.Unit, error) {
-	var units []*jujutest.Unit
-	for _, name := range names {
-		if !isUnitName(name) || strings.HasSuffix(name, "/leader") {
-			return nil, usagef("unit name %q not valid: write it as APP/NUMBER", name)
-		}
-		u, err := m.Unit(name)
-		if err != nil {
-			return nil, err
-		}
-		units = append(units, u)
-	}
-	return units, nil
-}
-
-// isUnitName reports whether name is of the form "app/0" or "app/leader".
-func isUnitName(name string) bool {
-	application, number, _ := strings.Cut(name, "/")
-	_, err := strconv.ParseUint(number, 10, 31)
-	return charmcheck.ValidName(application) && (err == nil || number == "leader")
 }

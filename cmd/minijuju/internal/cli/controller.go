@@ -180,10 +180,8 @@ func (c *controller) busyUnits() []string {
 			}
 		}
 	}
-	for _, u := range c.engine.Ready() {
-		if len(busy) == 0 {
-			busy = append(busy, u.Name()+" (about to retry)")
-		}
+	if ready := c.engine.Ready(); len(busy) == 0 && len(ready) > 0 {
+		return []string{ready[0].Name() + " (about to retry)"}
 	}
 	return busy
 }

@@ -64,9 +64,8 @@ type logFilter struct {
 }
 
 func (f *logFilter) hides(entry jujutest.LogEntry) bool {
-	application, _, _ := strings.Cut(entry.Unit, "/")
 	among := func(patterns []string) bool {
-		return matchesAny(patterns, entry.Unit) || matchesAny(patterns, application) || matchesAny(patterns, unitTag(entry.Unit))
+		return matchesAny(patterns, entry.Unit) || matchesAny(patterns, applicationOf(entry.Unit)) || matchesAny(patterns, unitTag(entry.Unit))
 	}
 	return severity(entry.Level) < max(severity(f.level), f.configured.least(entry.Module)) ||
 		len(f.include) > 0 && !among(f.include) || among(f.exclude)
@@ -99,16 +98,15 @@ func debugLog(f *pflag.FlagSet) runFunc {
 		}
 		follow := *tail || f.Changed("lines") || s.Terminal && !*noTail && !f.Changed("limit")
 		backlog := func(entries []jujutest.LogEntry) []jujutest.LogEntry {
-			count := uint(len(entries))
 			switch {
 			case *replay && *limit > 0:
-				return entries[:min(count, *limit)]
+				return entries[:min(uint(len(entries)), *limit)]
 			case *limit > 0:
-				return entries[count-min(count, *limit):]
+				return latest(entries, *limit)
 			case *replay || f.Changed("limit"):
 				return entries
 			}
-			return entries[count-min(count, *lines):]
+			return latest(entries, *lines)
 		}
 		seen, first := 0, true
 		return poll(s.ctx, func() (bool, error) {

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/gateway-tls/gateway-tls/internal/charmfile"
 	"github.com/gateway-tls/gateway-tls/internal/pebble"
@@ -87,8 +86,11 @@ func (m *model) setTrust(ctx context.Context, app *jujutest.Application, trust b
 // retireAccount deletes a dying application's account after its last hook,
 // unless another application has taken the name by then.
 func (c *controller) retireAccount(m *model, app *jujutest.Application) {
-	if m.namespace == nil || poll(c.ctx, func() (bool, error) { return app.Info().Life == jujutest.Gone, nil }) != nil {
+	if m.namespace == nil {
 		return
+	}
+	if err := poll(c.ctx, func() (bool, error) { return app.Info().Life == jujutest.Gone, nil }); err != nil {
+		return // The controller is stopping, and deletes the whole namespace.
 	}
 	m.accounts.Lock()
 	defer m.accounts.Unlock()
@@ -109,8 +111,7 @@ func (c *controller) startPod(ctx context.Context, pod jujutest.Pod) (env map[st
 	if err != nil {
 		return nil, nil, err
 	}
-	application, _, _ := strings.Cut(pod.Unit, "/")
-	d := m.deployment(application)
+	d := m.deployment(applicationOf(pod.Unit))
 	env = map[string]string{"PATH": d.searchPath}
 	if d.kubeconfig != nil {
 		env["KUBECONFIG"] = filepath.Join(pod.Root, "kubeconfig")

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -77,7 +76,7 @@ func (h *history) of(model, name string) []hookRecord {
 	defer h.mu.Unlock()
 	records := []hookRecord{}
 	for _, r := range h.records {
-		if r.model == model && (name == "" || r.Unit == name || strings.HasPrefix(r.Unit, name+"/")) {
+		if r.model == model && (name == "" || r.Unit == name || applicationOf(r.Unit) == name) {
 			records = append(records, r)
 		}
 	}

@@ -68,7 +68,7 @@ func (c *controller) describeConsumed(m *model, offer jujutest.OfferInfo, relati
 	return shown
 }
 
-// splitOfferURL takes [CONTROLLER:][USER/]MODEL.OFFER, or an offer's name alone.
+// splitOfferURL takes [CONTROLLER:][USER/]MODEL.NAME, or the name alone.
 func splitOfferURL(url string) (model, offer string) {
 	model, offer, ok := strings.Cut(url, ".")
 	if !ok {

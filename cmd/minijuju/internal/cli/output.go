@@ -65,6 +65,11 @@ func writeYAML(w io.Writer, value any) error {
 	return err
 }
 
+// latest returns the last count items, or all of them if there are fewer.
+func latest[T any](items []T, count uint) []T {
+	return items[uint(len(items))-min(uint(len(items)), count):]
+}
+
 // table is a heading and the rows below it.
 type table [][]string
 

@@ -79,15 +79,12 @@ func offer(s *session, args []string) error {
 	if !ok {
 		return usagef(`endpoints must conform to format "<application-name>:<endpoint-name>[,...]"`)
 	}
-	modelName, rest, ok := strings.Cut(name, ".")
-	if !ok {
-		modelName, rest = "", name
-	}
+	modelName, application := splitOfferURL(name)
 	m, err := s.model(modelName)
 	if err != nil {
 		return err
 	}
-	app, err := m.Application(rest)
+	app, err := m.Application(application)
 	if err != nil {
 		return err
 	}

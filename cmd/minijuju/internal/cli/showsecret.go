@@ -71,14 +71,6 @@ func (m *model) secretDetails(secret jujutest.SecretInfo, withRevisions bool) se
 	return details
 }
 
-// entityTag is Juju's tag for an application or a unit.
-func entityTag(name string) string {
-	if strings.Contains(name, "/") {
-		return unitTag(name)
-	}
-	return "application-" + name
-}
-
 func listSecrets(f *pflag.FlagSet) runFunc {
 	out := formatOption(f, "tabular", "json", "yaml")
 	revisions := f.Bool("revisions", false, "List the revisions, in JSON and YAML")

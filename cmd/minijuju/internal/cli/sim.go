@@ -123,8 +123,8 @@ func listHooks(f *pflag.FlagSet) runFunc {
 			return err
 		}
 		records := s.controller.history.of(m.Name(), cmp.Or(args...))
-		if count := uint(len(records)); *last > 0 {
-			records = records[count-min(count, *last):]
+		if *last > 0 {
+			records = latest(records, *last)
 		}
 		return out.write(s.Stdout, records, nil)
 	})

@@ -34,8 +34,8 @@ func showStatusLog(f *pflag.FlagSet) runFunc {
 		if err != nil {
 			return err
 		}
-		if count := uint(len(entries)); *last > 0 {
-			entries = entries[count-min(count, *last):]
+		if *last > 0 {
+			entries = latest(entries, *last)
 		}
 		rows := table{{"Time", "Type", "Status", "Message"}}
 		for i := range entries {

@@ -17,7 +17,8 @@ import (
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
 )
 
-const actionWord = `^[a-z0-9]([a-z0-9-]*[a-z0-9])?$`
+// actionWord matches an action's name, and each part of a parameter's.
+var actionWord = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]*[a-z0-9])?$`)
 
 func taskCommands() []command {
 	return []command{
@@ -39,12 +40,11 @@ func runAction(f *pflag.FlagSet) runFunc {
 			return usagef("no unit specified: write it as APP/NUMBER or APP/leader")
 		case count < 0:
 			return usagef("no action specified")
-		case !regexp.MustCompile(actionWord).MatchString(args[count]):
+		case !actionWord.MatchString(args[count]):
 			return usagef("invalid unit or action name %q", args[count])
 		}
 		units, action := args[:count], args[count]
-		application, _, _ := strings.Cut(units[0], "/")
-		if slices.ContainsFunc(units, func(name string) bool { return !strings.HasPrefix(name, application+"/") }) {
+		if slices.ContainsFunc(units, func(name string) bool { return applicationOf(name) != applicationOf(units[0]) }) {
 			return usagef("all units must be of the same application")
 		}
 		params, err := s.actionParams(*file, args[count+1:], *asStrings)
@@ -69,14 +69,13 @@ func (s *session) actionParams(file string, args []string, asStrings bool) (map[
 			return nil, err
 		}
 	}
-	word := regexp.MustCompile(actionWord)
 	for _, arg := range args {
 		path, text, ok := strings.Cut(arg, "=")
 		if !ok {
 			return nil, usagef("argument %q must be of the form key.key.key...=value", arg)
 		}
 		keys := strings.Split(path, ".")
-		if i := slices.IndexFunc(keys, func(key string) bool { return !word.MatchString(key) }); i >= 0 {
+		if i := slices.IndexFunc(keys, func(key string) bool { return !actionWord.MatchString(key) }); i >= 0 {
 			return nil, usagef("key %q must start and end with lowercase alphanumeric, and contain only lowercase alphanumeric and hyphens", keys[i])
 		}
 		var value any = text

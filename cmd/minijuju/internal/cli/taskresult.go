@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -116,16 +115,4 @@ func plural(count int) string {
 		return ""
 	}
 	return "s"
-}
-
-// podName is "app-0" for the unit "app/0".
-func podName(unit string) string { return strings.Replace(unit, "/", "-", 1) }
-
-func unitTag(unit string) string { return "unit-" + podName(unit) }
-
-// compareUnits orders units by application and then by number.
-func compareUnits(a, b string) int {
-	appA, _, _ := strings.Cut(a, "/")
-	appB, _, _ := strings.Cut(b, "/")
-	return cmp.Or(cmp.Compare(appA, appB), cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -37,9 +36,8 @@ func waitCommands() []command {
 		},
 	}
 	unit := awaitable{
-		kind: "unit", defaultQuery: `life=="alive" && workload-status=="active"`,
-		validName: func(name string) bool { return isUnitName(name) && !strings.HasSuffix(name, "/leader") },
-		example:   unitScope(jujutest.UnitInfo{}),
+		kind: "unit", defaultQuery: `life=="alive" && workload-status=="active"`, validName: isUnitNumber,
+		example: unitScope(jujutest.UnitInfo{}),
 		observe: func(m *model, name string) (query.Scope, string, error) {
 			u, err := m.Unit(name)
 			if err != nil {
@@ -113,11 +111,10 @@ func applicationScope(app jujutest.ApplicationInfo) query.Scope {
 }
 
 func unitScope(u jujutest.UnitInfo) query.Scope {
-	application, _, _ := strings.Cut(u.Name, "/")
 	shown := describeUnit(u)
 	return query.Scope{
 		"name":             query.String(u.Name),
-		"application":      query.String(application),
+		"application":      query.String(applicationOf(u.Name)),
 		"life":             query.String(u.Life),
 		"workload-status":  query.String(shown.Workload.Current),
 		"workload-message": query.String(shown.Workload.Message),

@@ -84,14 +84,11 @@ func (p *parser) next() string {
 	return token
 }
 
-func (p *parser) accept(token string) bool {
-	return p.peek() == token && p.next() == token
-}
-
 func (p *parser) require(token string) {
-	if !p.accept(token) {
+	if p.peek() != token {
 		p.failf("expected %s, got %s", token, p.peek())
 	}
+	p.next()
 }
 
 // expect returns e if its values are of the same kind as like.
@@ -109,9 +106,10 @@ func (p *parser) and() expression { return p.logical("&&", false, p.comparison) 
 // logical parses operands joined by op, of which one that is decisive gives the result.
 func (p *parser) logical(op string, decisive Bool, operand func() expression) expression {
 	left := operand()
-	if !p.accept(op) {
+	if p.peek() != op {
 		return left
 	}
+	p.next()
 	left, right := p.expect(left, decisive), p.expect(p.logical(op, decisive, operand), decisive)
 	return func(s Scope) Value {
 		if left(s) == decisive {
@@ -160,7 +158,8 @@ func (p *parser) operand() expression {
 		return p.failf("a string is not closed")
 	case token[0] == '"' || token[0] == '\'':
 		return constant(String(token[1 : len(token)-1]))
-	case p.accept("("):
+	case p.peek() == "(":
+		p.next()
 		defer p.require(")")
 		return p.call(token)
 	case p.example[token] != nil:
