@@ -28,6 +28,8 @@ func TestOptionsAsPeopleTypeThemChangeNothing(t *testing.T) {
 		{"http-port": 8080},
 		{"key-type": "ECDSA P256"},
 		{"api-timeout": "10 seconds"},
+		{"api-timeout": "0"},
+		{"api-timeout": ""},
 	} {
 		w.configure(typed)
 		assert.Equal(t, status, w.status(), typed)

@@ -1,6 +1,7 @@
 package issuer
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -41,7 +42,7 @@ type config struct {
 	CASecret     juju.SecretID     `json:"ca-secret-id"`
 	IssuerName   string            `json:"cert-manager-issuer"`
 	IssuerGroup  string            `json:"cert-manager-issuer-group"`
-	APITimeout   duration.Duration `json:"api-timeout"`
+	APITimeout   string            `json:"api-timeout"`
 	policy
 
 	source source
@@ -56,8 +57,12 @@ func (i *issuer) readConfig(ctx context.Context) error {
 	if err := i.Hook.Config(ctx, &i.config.acme); err != nil {
 		return err
 	}
-	i.Kube.Timeout, i.config.acme.Timeout = i.config.APITimeout.Duration, i.config.APITimeout.Duration
-	return i.config.resolve()
+	timeout, err := option.ParseTimeout(i.config.APITimeout)
+	if err != nil {
+		err = juju.InvalidOption("api-timeout", err)
+	}
+	i.Kube.Timeout, i.config.acme.Timeout = timeout, timeout
+	return cmp.Or(i.config.resolve(), err)
 }
 
 // resolve checks the options and chooses the source.
@@ -91,8 +96,6 @@ func (c *config) resolve() (err error) {
 		return option.Invalid("certificate-validity", "it must be at least 10s")
 	case c.RootValidity.Duration < minRootValidity:
 		return option.Invalid("root-ca-validity", "it must be at least 1m")
-	case c.APITimeout.Duration <= 0:
-		return option.Invalid("api-timeout", "it must be more than 0")
 	}
 	return nil
 }

@@ -2,7 +2,6 @@ package istioca
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -43,7 +42,7 @@ func (r *run) readConfig(ctx context.Context) (config, error) {
 	c := config{
 		namespace: option.Parse(&problems, "istio-namespace", parseNamespace, given.Namespace),
 		overlap:   option.Parse(&problems, "root-overlap", parseOverlap, given.Overlap),
-		timeout:   option.Parse(&problems, "api-timeout", parseTimeout, given.Timeout),
+		timeout:   option.Parse(&problems, "api-timeout", option.ParseTimeout, given.Timeout),
 	}
 	r.report(problems...)
 	return c, nil
@@ -55,14 +54,6 @@ func parseNamespace(text string) (namespaceOption, error) {
 		return namespaceOption{}, fmt.Errorf("%q is not the name of a namespace, such as istio-system", name)
 	}
 	return namespaceOption{name: name, valid: true}, nil
-}
-
-func parseTimeout(text string) (time.Duration, error) {
-	timeout, err := duration.Parse(text)
-	if err == nil && timeout == 0 {
-		err = errors.New("it must be more than 0")
-	}
-	return timeout, err
 }
 
 func parseOverlap(text string) (*time.Duration, error) {

@@ -4,9 +4,11 @@ package option
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/juju/errors"
 
+	"github.com/gateway-tls/gateway-tls/internal/duration"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 )
 
@@ -27,6 +29,15 @@ func Parse[In, Out any](problems *Problems, name string, parse func(In) (Out, er
 		*problems = append(*problems, juju.InvalidOption(name, err))
 	}
 	return value
+}
+
+// ParseTimeout reads the value of api-timeout.
+func ParseTimeout(text string) (time.Duration, error) {
+	timeout, err := duration.Parse(text)
+	if err == nil && timeout == 0 {
+		return 0, errors.New("it must be more than 0")
+	}
+	return timeout, err
 }
 
 // Secret reads the user secret that an option names. If the operator has to

@@ -136,9 +136,11 @@ func parseShare(share float64) (float64, error) {
 	return share, nil
 }
 
+// parseTimeout is [option.ParseTimeout], except that 0 and a blank stand for the
+// default: a refresh must not block a deployment that has one of them.
 func parseTimeout(text string) (time.Duration, error) {
 	if field.Trim(text) == "" {
-		return 0, nil // the client's default
+		return 0, nil
 	}
 	return duration.Parse(text)
 }
