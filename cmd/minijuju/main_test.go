@@ -56,7 +56,7 @@ func newShell(t *testing.T) shell {
 func withProbe(t *testing.T, deployOptions ...string) shell {
 	t.Helper()
 	sh := newShell(t)
-	sh.ok("add-model", "dev", "--config", "automatically-retry-hooks=false")
+	sh.ok("add-model", "dev", "--config", "automatically-retry-hooks=false", "--config", "update-status-hook-interval=60m")
 	sh.ok(append([]string{"deploy", "./probe"}, deployOptions...)...)
 	sh.ok("sim", "settle")
 	return sh

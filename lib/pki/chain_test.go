@@ -2,6 +2,7 @@ package pki_test
 
 import (
 	"crypto/x509"
+	"flag"
 	"slices"
 	"strconv"
 	"testing"
@@ -14,6 +15,13 @@ import (
 	"github.com/gateway-tls/gateway-tls/internal/testing/pkitest"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
 )
+
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil { // the command line may choose another
+		panic(err)
+	}
+	m.Run()
+}
 
 const day = 24 * time.Hour
 

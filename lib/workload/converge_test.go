@@ -130,6 +130,8 @@ func TestOnlyWhatAChangeAffectsIsRestarted(t *testing.T) {
 	other := b.service("other")
 	spec.Services["other"] = other
 	b.ensure(spec, Changed)
+	b.await("starts", "a")
+	b.await("other", "a")
 
 	other.Environment = map[string]string{"LEVEL": "debug"}
 	spec.Services["other"] = other

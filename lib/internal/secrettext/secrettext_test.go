@@ -13,7 +13,7 @@ import (
 )
 
 func FuzzTextSurvivesInPartsThatJujuTakes(f *testing.F) {
-	for _, times := range []uint16{0, 1, 6000, 6001, 20000} {
+	for _, times := range []uint16{0, 1, 3840, 3841, 20000} {
 		f.Add("", "x", times)
 		f.Add("x", "é🔒", times)
 	}
@@ -26,7 +26,7 @@ func FuzzTextSurvivesInPartsThatJujuTakes(f *testing.F) {
 		assert.True(t, secrettext.Get(content, "chain") == text)
 		for key, part := range content {
 			assert.Regexp(t, `^[a-z](-?[a-z0-9]){2,}$`, key)
-			assert.LessOrEqual(t, base64.StdEncoding.EncodedLen(len(part)), 8<<10)
+			assert.LessOrEqual(t, base64.StdEncoding.EncodedLen(len(part)), 5<<10)
 			assert.True(t, utf8.ValidString(part) || !utf8.ValidString(text), key)
 		}
 	})

@@ -1,6 +1,7 @@
 package query_test
 
 import (
+	"flag"
 	"strings"
 	"testing"
 
@@ -10,6 +11,13 @@ import (
 
 	"github.com/gateway-tls/gateway-tls/cmd/minijuju/internal/query"
 )
+
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil { // the command line may choose another
+		panic(err)
+	}
+	m.Run()
+}
 
 func application(status string, units ...string) query.Scope {
 	var list query.List
