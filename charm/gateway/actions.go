@@ -27,9 +27,10 @@ type certificateParams struct {
 }
 
 func readParams(ctx context.Context, action *juju.Action) (params certificateParams, err error) {
-	if err = action.Params(ctx, &params); err == nil {
-		params.Host, err = config.ParseName(params.Host)
+	if err := action.Params(ctx, &params); err != nil {
+		return params, err
 	}
+	params.Host, err = config.ParseName(params.Host)
 	return params, err
 }
 

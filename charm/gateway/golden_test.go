@@ -38,7 +38,8 @@ func (w *world) manifests() string {
 			Keys []string          `yaml:",omitempty,flow"`
 			Spec map[string]any    `yaml:",omitempty"`
 		}
-		if w.cluster.Get(ref, &object); len(object.Metadata.Labels) == 0 {
+		w.cluster.Get(ref, &object)
+		if len(object.Metadata.Labels) == 0 {
 			continue
 		}
 		delete(object.Metadata.Annotations, "gateway-tls.github.io/digest")

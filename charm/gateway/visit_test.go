@@ -168,7 +168,8 @@ func pathsOf(route gatewayv1.HTTPRoute, s served) (all []served) {
 		s.host = string(route.Spec.Hostnames[0])
 	}
 	for _, rule := range route.Spec.Rules {
-		if s.answer = "redirect"; len(rule.BackendRefs) > 0 {
+		s.answer = "redirect"
+		if len(rule.BackendRefs) > 0 {
 			s.answer = string(rule.BackendRefs[0].Name)
 		}
 		for _, match := range rule.Matches {

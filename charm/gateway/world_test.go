@@ -209,7 +209,8 @@ func (w *world) objects() map[string]string {
 	all := map[string]string{}
 	for _, ref := range w.cluster.Refs() {
 		var object struct{ Spec, Data json.RawMessage }
-		if w.cluster.Get(ref, &object); ref.Kind != serviceKind.Name {
+		w.cluster.Get(ref, &object)
+		if ref.Kind != serviceKind.Name {
 			all[ref.String()] = string(object.Spec) + string(object.Data)
 		}
 	}

@@ -37,7 +37,8 @@ func (a *acmeWorld) stumble(d time.Duration, choose func(*jujutest.Unit) []jujut
 			if ready[0].Application() == a.issuer {
 				faults = choose(ready[0])
 			}
-			if _, err := ready[0].Step(a.Context(), faults...); ready[0].Info().Failure != nil {
+			_, err := ready[0].Step(a.Context(), faults...)
+			if ready[0].Info().Failure != nil {
 				require.NotEmpty(a, faults, "a hook failed by itself: %v", err)
 				require.NoError(a, ready[0].Resolve(true))
 			}

@@ -150,7 +150,8 @@ func TestAHookThatStopsAnywhereMakesNoSecondObject(t *testing.T) {
 			b := newBridged(t, 1)
 			r, leader := b.request("a.test"), b.issuer.Leader()
 			step := func() {
-				if _, _ = leader.Step(t.Context(), fault); leader.Info().Failure != nil {
+				_, _ = leader.Step(t.Context(), fault)
+				if leader.Info().Failure != nil {
 					require.NoError(t, leader.Resolve(true))
 				}
 				b.settle()

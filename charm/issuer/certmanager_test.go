@@ -76,7 +76,8 @@ func TestUsagesFollowTheRequest(t *testing.T) {
 			require.NoError(t, err)
 			template.ExtraExtensions = append(template.ExtraExtensions, pkix.Extension{Id: []int{2, 5, 29, arc}, Value: der})
 		}
-		if template.DNSNames = []string{"a.test"}; keyUsage != 0 {
+		template.DNSNames = []string{"a.test"}
+		if keyUsage != 0 {
 			add(15, asn1.BitString{Bytes: []byte{keyUsage}, BitLength: 8})
 		}
 		var ids []asn1.ObjectIdentifier
@@ -102,7 +103,8 @@ func TestUsagesFollowTheRequest(t *testing.T) {
 		"an unknown usage":    {with(0, 99), nil},
 		"an OCSP responder":   {with(0x80, 9), nil},
 	} {
-		if b.app.ask(c.request); c.want == nil {
+		b.app.ask(c.request)
+		if c.want == nil {
 			assert.NotNil(t, b.app.answer(c.request).Denial, name)
 			assert.Empty(t, b.cluster.Refs(), name)
 			continue
@@ -157,7 +159,8 @@ func TestAQuickAnswerIsPublishedByTheSameHook(t *testing.T) {
 	b.reply = saying()
 	b.app.write(r)
 	_, err := b.issuer.Leader().Step(t.Context(), jujutest.OnSleep(func(d time.Duration) {
-		if b.reply = b.issuing; d > 300*time.Millisecond {
+		b.reply = b.issuing
+		if d > 300*time.Millisecond {
 			b.respond(b.only())
 		}
 	}))

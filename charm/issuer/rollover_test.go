@@ -184,7 +184,8 @@ func TestRotationSurvivesAHookThatStopsAnywhere(t *testing.T) {
 			w.run("rotate-ca", nil)
 			w.controller.Advance(2 * time.Minute)
 			for range 3 {
-				if _, _ = leader.Step(t.Context(), fault); leader.Info().Failure != nil {
+				_, _ = leader.Step(t.Context(), fault)
+				if leader.Info().Failure != nil {
 					require.NoError(t, leader.Resolve(true))
 					_, err := leader.Step(t.Context())
 					require.NoError(t, err)

@@ -269,7 +269,8 @@ func (p peer) denial(r request) tlscerts.Denial {
 func (p peer) trusted() []*x509.Certificate {
 	p.Helper()
 	var texts []string
-	if p.read("certificates", &texts); len(texts) == 0 {
+	p.read("certificates", &texts)
+	if len(texts) == 0 {
 		return nil
 	}
 	return p.parse(strings.Join(texts, "\n"))

@@ -170,7 +170,8 @@ func (w *world) get(address string) response {
 	chosen := slices.MaxFunc(listeners, func(a, b listener) int { return closeness(a.hosts, host) - closeness(b.hosts, host) })
 	answer := response{failure: "no route", minTLS: p.minTLS(chosen), mutual: chosen.mutual}
 	if secure {
-		if answer.chain = p.chainOf(chosen, w.podNamespace()); answer.chain == nil {
+		answer.chain = p.chainOf(chosen, w.podNamespace())
+		if answer.chain == nil {
 			return response{failure: "no certificate"}
 		}
 	}

@@ -97,7 +97,8 @@ func TestAPassingFailureIsRiddenOut(t *testing.T) {
 	server, k := fake()
 	failures := 2
 	server.Intercept = func(kubetest.Request) kubetest.Fault {
-		if failures--; failures >= 0 {
+		failures--
+		if failures >= 0 {
 			return kubetest.Failing
 		}
 		return kubetest.None

@@ -23,7 +23,8 @@ var (
 
 // terms sorts the text of a module's licence files.
 func terms(text string) string {
-	switch text = strings.Join(strings.Fields(text), " "); {
+	text = strings.Join(strings.Fields(text), " ")
+	switch {
 	case linkingException.MatchString(text):
 		return "LGPL with a linking exception"
 	case strings.HasPrefix(text, "Mozilla Public License"): // Its text names the GPL.
