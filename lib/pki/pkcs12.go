@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math/big"
 	"strings"
+	"time"
 
 	"software.sslmate.com/src/go-pkcs12"
 )
@@ -13,6 +14,12 @@ import (
 // maxIterations bounds the hashing that a PKCS #12 file may ask for in all,
 // since every hook opens it. Java, which asks for most, stays under 250,000.
 const maxIterations = 2_000_000
+
+// maxOpening bounds the hashing that cannot be counted beforehand: a key may lie
+// inside the encrypted contents, with a count of its own.
+const maxOpening = 5 * time.Second
+
+var errTooSlow = errors.New("too slow to open")
 
 const reexport = "convert it with `openssl pkcs12 -legacy -nodes`, and supply the result as tls-crt"
 
@@ -32,16 +39,12 @@ func parsePKCS12(text, password string) (crypto.Signer, []*x509.Certificate, err
 		return nil, nil, invalidf("the keystore takes more than %d rounds of hashing to open; %s", maxIterations, reexport)
 	}
 
-	// A password that came from a file ends in a line break.
-	if trimmed := strings.TrimSpace(strings.TrimPrefix(password, "\ufeff")); trimmed != password {
-		if key, certs, err := openPKCS12(der, trimmed); err == nil {
-			return key, certs, nil
-		}
-	}
 	key, certs, err := openPKCS12(der, password)
 	switch {
 	case err == nil:
 		return key, certs, nil
+	case errors.Is(err, errTooSlow):
+		return nil, nil, invalidf("the keystore takes more than %s to open; %s", maxOpening, reexport)
 	case errors.Is(err, pkcs12.ErrIncorrectPassword) && password == "":
 		return nil, nil, invalidf("the keystore has a password; add it to the secret under the key password")
 	case errors.Is(err, pkcs12.ErrIncorrectPassword):
@@ -56,7 +59,31 @@ func parsePKCS12(text, password string) (crypto.Signer, []*x509.Certificate, err
 	return nil, nil, invalidf("cannot read the keystore; %s", reexport) // a key's parser may quote it
 }
 
+// openPKCS12 gives up after maxOpening. The decoder cannot be stopped, so it then
+// goes on until the process ends.
 func openPKCS12(der []byte, password string) (crypto.Signer, []*x509.Certificate, error) {
+	var key crypto.Signer
+	var certs []*x509.Certificate
+	done := make(chan error, 1)
+	go func() {
+		// A password that came from a file ends in a line break.
+		trimmed := strings.TrimSpace(strings.TrimPrefix(password, "\ufeff"))
+		var err error
+		key, certs, err = decodePKCS12(der, trimmed)
+		if errors.Is(err, pkcs12.ErrIncorrectPassword) && trimmed != password {
+			key, certs, err = decodePKCS12(der, password)
+		}
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return key, certs, err
+	case <-time.After(maxOpening):
+		return nil, nil, errTooSlow
+	}
+}
+
+func decodePKCS12(der []byte, password string) (crypto.Signer, []*x509.Certificate, error) {
 	key, first, others, err := pkcs12.DecodeChain(der, password)
 	if signer, ok := key.(crypto.Signer); ok && err == nil {
 		return signer, append(others, first), nil
