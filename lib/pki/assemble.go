@@ -30,8 +30,11 @@ type Criteria struct {
 	// none is, the best is still returned: see [Chain.Validity].
 	Now time.Time
 	// Working is the chain in use, if there is one. While it is valid, a server's
-	// leaf that comes without its issuer is not allowed to replace it.
+	// chain may not replace it if that would take an issuer away from clients.
 	Working Chain
+	// TrustStore holds the public roots, and only serves to tell a cross-signed
+	// root from an intermediate. If it is nil, the system's are used.
+	TrustStore *x509.CertPool
 }
 
 // maxOtherRoots tells a CA's successors from a whole trust store.
@@ -76,25 +79,34 @@ func (c Criteria) checkComplete(found path, unused []*x509.Certificate, hasAutho
 		return nil
 	}
 	top := found.chain.Top()
-	alone := c.Purpose == ForServer && len(found.chain) == 1
-	isIntermediate := func(cert *x509.Certificate) bool { return cert.IsCA && !looksSelfSigned(cert) }
+	aloneBesideOthers := len(found.chain) == 1 && slices.ContainsFunc(unused, isIntermediate)
 	switch {
 	case hasAuthorities && !found.anchored:
 		return invalidf("the chain does not lead from the certificate to its CA: %s; add it to the chain", missingIssuer(top, unused))
-	case alone && (slices.ContainsFunc(unused, isIntermediate) || c.wouldLoseIssuer(top)):
-		return invalidf("clients could not verify %s: %s; add it to the chain", describe(top), missingIssuer(top, unused))
+	case c.Purpose == ForServer && (aloneBesideOthers || c.wouldLoseIssuer(found.chain)):
+		return invalidf("clients could not verify %s: %s; add it to the chain", describe(found.chain.Leaf()), missingIssuer(top, unused))
 	}
 	return nil
 }
 
-// wouldLoseIssuer reports whether serving leaf alone would break clients that
-// the working chain satisfies.
-func (c Criteria) wouldLoseIssuer(leaf *x509.Certificate) bool {
+func isIntermediate(cert *x509.Certificate) bool { return cert.IsCA && !looksSelfSigned(cert) }
+
+// wouldLoseIssuer reports whether a chain that has no root would break clients
+// that the working chain satisfies. A leaf alone does, unless the working chain's
+// root signed it. A longer chain does if the working one shows that the issuer
+// at which it stops is an intermediate.
+func (c Criteria) wouldLoseIssuer(chain Chain) bool {
 	if len(c.Working) < 2 || !validAt(c.Working, c.Now) {
 		return false
 	}
-	root := c.Working.Top()
-	return !looksSelfSigned(root) || issued(root, leaf) == mismatch
+	top := chain.Top()
+	if len(chain) == 1 {
+		root := c.Working.Top()
+		return !looksSelfSigned(root) || issued(root, top) == mismatch
+	}
+	return slices.ContainsFunc(c.Working, func(issuer *x509.Certificate) bool {
+		return namesAsIssuer(top, issuer) && isIntermediate(issuer) && !chain.holdsIdentityOf(issuer) && !c.isCrossSignedRoot(issuer, top)
+	})
 }
 
 func missingIssuer(top *x509.Certificate, unused []*x509.Certificate) string {

@@ -37,7 +37,7 @@ func TestBundlesAsRealCAsMakeThem(t *testing.T) {
 	}
 }
 
-func TestOnlyWhatCouldBeACrossSignedRootIsCutOff(t *testing.T) {
+func TestOnlyACrossSignedRootIsCutOff(t *testing.T) {
 	t.Parallel()
 	lapsed := pkitest.From(start().Add(-9*day), day)
 	root := pkitest.Root(t, "root", always)
@@ -46,12 +46,14 @@ func TestOnlyWhatCouldBeACrossSignedRootIsCutOff(t *testing.T) {
 		upper := pkitest.CA{Pair: pki.Pair{Key: key, Chain: root.Certify(t, template, key.Public(), lapsed)}}
 		return upper.Intermediate(t, "lower", always).Issue(t, always, "a.test").Chain
 	}
-	limited := pkitest.CATemplate("upper")
+	limited := pkitest.CATemplate("sub root")
 	limited.MaxPathLen = 1
 	for name, chain := range map[string]pki.Chain{
-		"the leaf's own issuer":     root.Intermediate(t, "issuing", lapsed).Issue(t, always, "a.test").Chain[:2],
-		"one under a valid root":    under(pkitest.CATemplate("upper")),
+		"the leaf's own issuer":     root.Intermediate(t, "sub root", lapsed).Issue(t, always, "a.test").Chain[:2],
+		"one under a valid root":    under(pkitest.CATemplate("sub root")),
 		"one with a path length":    under(limited)[:3],
+		"an upper intermediate":     under(pkitest.CATemplate("Policy CA"))[:3],
+		"one with root in a word":   under(pkitest.CATemplate("Grassroots CA"))[:3],
 		"a root that is its own CA": pkitest.Root(t, "root", lapsed).Intermediate(t, "issuing", always).Issue(t, always, "a.test").Chain,
 	} {
 		pair, err := pki.Criteria{Purpose: pki.ForServer, Now: start()}.Assemble(chain.Leaf().PublicKey, chain, nil)
@@ -59,6 +61,62 @@ func TestOnlyWhatCouldBeACrossSignedRootIsCutOff(t *testing.T) {
 		_, notAfter := pair.Chain.Validity()
 		assert.Equal(t, lapsed.NotAfter, notAfter, name)
 	}
+}
+
+func TestACrossSignedRootIsKnownByItsNameOrFromTheTrustStore(t *testing.T) {
+	t.Parallel()
+	older := pkitest.Root(t, "older", always)
+	for name, inStore := range map[string]bool{"Example Root CA": false, "ExampleRootCA2": false, "EXAMPLE_ROOT": false, "Example Authority": true} {
+		root := pkitest.Root(t, name, always)
+		short := root.Intermediate(t, "issuing", always).Issue(t, always, "a.test").Chain[:2:2]
+		crossed := func(valid pkitest.Validity) pki.Chain {
+			return append(short, older.Certify(t, pkitest.CATemplate(name), root.Key.Public(), valid)[0])
+		}
+		server := pki.Criteria{Purpose: pki.ForServer, Now: start(), Working: crossed(always)}
+		if inStore {
+			server.TrustStore = root.Pool()
+		}
+		for _, given := range []pki.Chain{short, crossed(pkitest.From(start().Add(-9*day), day))} {
+			pair, err := server.Assemble(short[0].PublicKey, given, nil)
+			require.NoError(t, err, name)
+			assert.True(t, pair.Chain.Equal(short), name)
+		}
+	}
+}
+
+func TestAChainThatLacksAnIntermediateOfTheWorkingOneIsRefused(t *testing.T) {
+	t.Parallel()
+	root := pkitest.Root(t, "root", always)
+	policy := root.Intermediate(t, "policy", always)
+	issuing := policy.Intermediate(t, "issuing", always)
+	working := issuing.Issue(t, always, "a.test").Chain
+	for name, ca := range map[string]pkitest.CA{
+		"the same issuer":         issuing,
+		"a new issuer":            policy.Intermediate(t, "issuing 2", always),
+		"a policy CA's later key": root.Intermediate(t, "policy", always).Intermediate(t, "issuing", always),
+	} {
+		next := ca.Issue(t, always, "a.test").Chain
+		key := next[0].PublicKey
+		require.NotEmpty(t, pkitest.Verify(t, next[:2].PEM(), root.Chain[0], start()), name)
+		for _, served := range []pki.Chain{working, working[:3]} {
+			server := pki.Criteria{Purpose: pki.ForServer, Now: start(), Working: served}
+			for _, authorities := range []pki.Chain{nil, next[1:2]} {
+				_, err := server.Assemble(key, next[:2], authorities)
+				require.ErrorContains(t, err, `the certificate of "policy" is missing; add it to the chain`, name)
+			}
+			pair, err := server.Assemble(key, next[:3], nil)
+			require.NoError(t, err, name)
+			assert.Empty(t, pair.Notes, "only the root is left out")
+		}
+	}
+
+	other := pkitest.Root(t, "other", always).Intermediate(t, "issuing", always).Issue(t, always, "a.test").Chain
+	_, err := pki.Criteria{Purpose: pki.ForServer, Now: start(), Working: working}.Assemble(other[0].PublicKey, other[:2], nil)
+	require.NoError(t, err, "another CA's chain needs no root either")
+
+	rekeyed := policy.Intermediate(t, "policy", always).Issue(t, always, "a.test").Chain[:2]
+	_, err = pki.Criteria{Purpose: pki.ForServer, Now: start(), Working: rekeyed}.Assemble(rekeyed[0].PublicKey, rekeyed, nil)
+	require.NoError(t, err, "a chain may always follow itself")
 }
 
 func TestWhatIsValidNowIsChosenOverWhatLastsLonger(t *testing.T) {

@@ -4,8 +4,8 @@
 // The Parse functions take text as people paste or type it, and give the same
 // value as for clean input, so callers compare meaning and never bytes. Their
 // errors match [errors.NotValid], name the cause and the next step, and never
-// quote key material, so they can go into a status unchanged. Nothing here
-// reads the clock.
+// quote key material, so they can go into a status unchanged. The time is
+// always the caller's to give.
 //
 // [Criteria] chooses a chain from what an operator or a provider gave, as a TLS
 // client would, and says what it left out.

@@ -46,9 +46,9 @@ func TestOpenSSLAgreesOnGeneratedChains(t *testing.T) {
 				assert.Equal(t, g.given.PEM(), pair.Chain.PEM(), story)
 				assert.Equal(t, g.extras > 0, strings.Contains(fmt.Sprint(pair.Notes), "left out"), story)
 			case !refused:
-				// Only the root could have shown that an issuer is missing, or that one is no cross-certificate.
-				assert.False(t, g.rootGiven && g.rootValid && !g.gap, story)
-				assert.Regexp(t, "is missing|left out the cross-signed", pair.Notes, story)
+				// The missing issuer might have been a root that clients trust.
+				assert.True(t, g.gap, story)
+				assert.Regexp(t, "is missing", pair.Notes, story)
 			}
 		})
 	}
@@ -62,9 +62,9 @@ type generator struct {
 	story []string
 	key   crypto.Signer
 	// chain is whole. given is the part of it that is handed over.
-	chain, given              pki.Chain
-	rootGiven, rootValid, gap bool
-	extras                    int
+	chain, given   pki.Chain
+	rootGiven, gap bool
+	extras         int
 }
 
 // does decides at random, once in n times, and records it.
@@ -156,7 +156,7 @@ func respelled(t pkitest.T, b *pkitest.Body) {
 
 func (g *generator) makeChain() {
 	levels := 2 + g.IntN(3)
-	g.rootGiven, g.rootValid = !g.does(3, "no root"), true
+	g.rootGiven = !g.does(3, "no root")
 	var issuer pkitest.CA
 	onlyPSS := false
 	for level := range levels {
@@ -185,9 +185,6 @@ func (g *generator) makeChain() {
 				edits = append(edits, chosen.edit)
 			} else {
 				chosen.template(&template)
-			}
-			if isRoot && (chosen.name == "expired" || chosen.name == "early") {
-				g.rootValid = false
 			}
 		}
 		if !isRoot && g.does(5, "%d: issuer respelled", level) {

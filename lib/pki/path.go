@@ -154,26 +154,3 @@ func validAt(chain Chain, now time.Time) bool {
 	notBefore, notAfter := chain.Validity()
 	return now.IsZero() || notAfter.After(now) && !notBefore.After(now.Add(validity.ClockSkew))
 }
-
-// withoutCrossCertificate cuts an unsound path below a root that an older one
-// signed: clients that trust the newer root never look at that link. Nothing in
-// a certificate marks it as such, so one is taken for it only if it could be a
-// root, stands above an intermediate, and leads to no root that is still valid.
-func (c Criteria) withoutCrossCertificate(whole path) path {
-	if whole.sound() || c.Now.IsZero() || whole.rooted && validAt(Chain{whole.chain.Top()}, c.Now) {
-		return whole
-	}
-	for i := len(whole.chain) - 1; i > 0; i-- {
-		short, link := c.judge(whole.chain[:i:i]), whole.chain[i]
-		if !short.sound() {
-			continue
-		}
-		couldBeRoot := isCA(link) && !limitsPath(link) && len(link.ExtKeyUsage) == 0 && extensionOf(link, extensionID(extNameConstraints)) == nil
-		if couldBeRoot && !looksSelfSigned(link) && short.chain.Top().IsCA {
-			short.cut, short.anchored = link, whole.anchored
-			return short
-		}
-		break
-	}
-	return whole
-}
