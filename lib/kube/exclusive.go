@@ -54,11 +54,8 @@ func (c *Client) surplus(live, want Object) []string {
 		return pointers
 	}
 	for _, field := range want.exclusive {
-		kept := keep.members(field.path)
-		for _, m := range slices.Backward(have.members(field.path)) {
-			at := pointer(append(slices.Clip(field.path), m.key)...)
-			wanted := slices.ContainsFunc(kept, func(other member) bool { return other.name == m.name })
-			if !wanted && field.claims(m.name) && !slices.Contains(pointers, at) {
+		for _, m := range slices.Backward(field.surplus(have, keep)) {
+			if at := pointer(append(slices.Clip(field.path), m.key)...); !slices.Contains(pointers, at) {
 				pointers = append(pointers, at)
 			}
 		}
@@ -66,27 +63,73 @@ func (c *Client) surplus(live, want Object) []string {
 	return pointers
 }
 
+// surplus returns the members that the field claims in have, and lacks in keep.
+func (f exclusiveField) surplus(have, keep document) []member {
+	kept := keep.members(f.path)
+	return slices.DeleteFunc(have.members(f.path), func(m member) bool {
+		return !f.claims(m.name) || slices.ContainsFunc(kept, func(other member) bool { return other.name == m.name })
+	})
+}
+
+// withSurplus returns a patch whose exclusive lists also have the live object's
+// surplus elements. It gives false if there are none, or no other manager to share them.
+func (c *Client) withSurplus(patch document, want Object) (padded document, differs bool) {
+	live := c.seen[want.Ref()]
+	if live == nil || !slices.ContainsFunc(live.ManagedFields, c.isOtherEditor) {
+		return nil, false
+	}
+	have, _ := c.document(*live) // what cannot be decoded has no members
+	padded = patch
+	for _, field := range want.exclusive {
+		for _, m := range field.surplus(have, padded) {
+			if list, isList := padded.at(field.path).([]any); isList {
+				padded, differs = padded.with(field.path, append(slices.Clip(list), m.value)), true
+			}
+		}
+	}
+	return padded, differs
+}
+
 // member is an entry of a map, or an element of a named list. key is the map's
 // key or the list's index.
-type member struct{ key, name string }
+type member struct {
+	key, name string
+	value     any
+}
 
 func (d document) members(path []string) (members []member) {
-	for _, key := range path[:len(path)-1] {
-		d, _ = d[key].(map[string]any)
-	}
-	switch value := d[path[len(path)-1]].(type) {
+	switch value := d.at(path).(type) {
 	case map[string]any:
 		for _, key := range slices.Sorted(maps.Keys(value)) {
-			members = append(members, member{key, key})
+			members = append(members, member{key, key, value[key]})
 		}
 	case []any:
 		for i, element := range value {
 			fields, _ := element.(map[string]any)
 			name, _ := fields["name"].(string)
-			members = append(members, member{strconv.Itoa(i), name})
+			members = append(members, member{strconv.Itoa(i), name, element})
 		}
 	}
 	return members
+}
+
+// at returns the value at a path, or nil.
+func (d document) at(path []string) any {
+	for _, key := range path[:len(path)-1] {
+		d, _ = d[key].(map[string]any)
+	}
+	return d[path[len(path)-1]]
+}
+
+// with returns a copy that has another value at an existing path.
+func (d document) with(path []string, value any) document {
+	if len(path) > 1 {
+		inner, _ := d[path[0]].(map[string]any)
+		value = map[string]any(document(inner).with(path[1:], value))
+	}
+	changed := maps.Clone(d)
+	changed[path[0]] = value
+	return changed
 }
 
 // pointer spells a path as RFC 6901 does.

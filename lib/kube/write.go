@@ -66,11 +66,16 @@ func (c *Client) Apply(ctx context.Context, want Object) (Object, error) {
 func (c *Client) lastEditor(object Object) string {
 	editor, at := "unknown", &metav1.Time{}
 	for _, entry := range object.ManagedFields {
-		if entry.Manager != c.fieldManager() && entry.Subresource == "" && at.Before(entry.Time) {
+		if c.isOtherEditor(entry) && at.Before(entry.Time) {
 			editor, at = entry.Manager, entry.Time
 		}
 	}
 	return editor
+}
+
+// isOtherEditor is false for a controller that writes only the status.
+func (c *Client) isOtherEditor(entry metav1.ManagedFieldsEntry) bool {
+	return entry.Manager != c.fieldManager() && entry.Subresource == ""
 }
 
 // Holds reports whether the object, as this hook last read or wrote it, matches
@@ -127,7 +132,27 @@ func (c *Client) ownOrAbsent(ctx context.Context, want Object) (*Object, error) 
 }
 
 // sendPatch applies a patch. dryRun is empty for a real write.
+//
+// Of a list's element that is left out, the server removes only the fields that
+// no other manager has, and may then refuse the remains. So after a refusal the
+// surplus elements are sent along, for [Client.removeSurplus] to remove whole.
 func (c *Client) sendPatch(ctx context.Context, want Object, patch document, dryRun string) ([]byte, error) {
+	body, refused := c.sendApply(ctx, want, patch, dryRun)
+	if !errors.Is(refused, errors.NotValid) {
+		return body, refused
+	}
+	padded, differs := c.withSurplus(patch, want)
+	if !differs {
+		return nil, refused
+	}
+	body, err := c.sendApply(ctx, want, padded, dryRun)
+	if errors.Is(err, errors.NotValid) {
+		return nil, refused
+	}
+	return body, err
+}
+
+func (c *Client) sendApply(ctx context.Context, want Object, patch document, dryRun string) ([]byte, error) {
 	return c.send(ctx, call{"write", want.Kind, want.Namespace, want.Name, func(version string) *rest.Request {
 		patch["apiVersion"] = want.Kind.apiVersion(version)
 		body, _ := json.Marshal(patch) // it was decoded from JSON

@@ -10,11 +10,16 @@ import (
 	"strconv"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/gateway-tls/gateway-tls/lib/kube"
 )
+
+const restoreManager = "restore"
 
 // Restore deletes an object and creates it again, as a restore from a backup
 // does. Someone else then owns every field, so a charm's apply can change a
@@ -28,9 +33,25 @@ func (s *Server) Restore(ref kube.Ref) {
 		return
 	}
 	s.remove(ref)
-	object.SetManagedFields([]metav1.ManagedFieldsEntry{{Manager: "restore"}})
+	object.SetManagedFields([]metav1.ManagedFieldsEntry{{Manager: restoreManager}})
 	s.store(ref, object)
 	s.restored[ref] = object.DeepCopy().Object
+}
+
+// checkListeners refuses what the Gateway API's schema does: a listener that has
+// lost its port, because the charm owned only that when it left the listener out.
+func checkListeners(ref kube.Ref, object *unstructured.Unstructured) *apierrors.StatusError {
+	if ref.Group != "gateway.networking.k8s.io" {
+		return nil
+	}
+	listeners, _, _ := unstructured.NestedSlice(object.Object, "spec", "listeners")
+	for i, listener := range listeners {
+		if fields, _ := listener.(map[string]any); fields["port"] == nil {
+			missing := field.Required(field.NewPath("spec", "listeners").Index(i).Child("port"), "")
+			return apierrors.NewInvalid(schema.GroupKind{Group: ref.Group, Kind: ref.Kind}, ref.Name, field.ErrorList{missing})
+		}
+	}
+	return nil
 }
 
 // namedLists holds the fields whose lists merge by each element's name.

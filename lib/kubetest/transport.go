@@ -121,8 +121,13 @@ func (s *Server) handle(request Request, r *http.Request) (any, *apierrors.Statu
 		if err := json.NewDecoder(r.Body).Decode(&object.Object); err != nil {
 			return nil, apierrors.NewBadRequest(err.Error())
 		}
+		managers := []metav1.ManagedFieldsEntry{{Manager: r.URL.Query().Get("fieldManager"), Operation: metav1.ManagedFieldsOperationApply, Time: s.now()}}
 		if kept, ok := s.restored[request.Ref]; ok {
 			object.Object = s.namedLists(request.Ref).merge(runtime.DeepCopyJSON(kept), object.Object)
+			managers = append(managers, metav1.ManagedFieldsEntry{Manager: restoreManager})
+			if err := checkListeners(request.Ref, object); err != nil {
+				return nil, err
+			}
 		}
 		if exists && old.Object["status"] != nil {
 			object.Object["status"] = old.Object["status"]
@@ -131,7 +136,7 @@ func (s *Server) handle(request Request, r *http.Request) (any, *apierrors.Statu
 			object.SetFinalizers(old.GetFinalizers())
 			object.SetDeletionTimestamp(old.GetDeletionTimestamp())
 		}
-		object.SetManagedFields([]metav1.ManagedFieldsEntry{{Manager: r.URL.Query().Get("fieldManager"), Operation: metav1.ManagedFieldsOperationApply, Time: s.now()}})
+		object.SetManagedFields(managers)
 		if !request.DryRun {
 			s.store(request.Ref, object)
 		}

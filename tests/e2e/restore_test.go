@@ -78,6 +78,26 @@ func TestARestoredGatewayLosesTheListenerThatMustGo(t *testing.T) {
 	assert.Equal(t, "https", m.field(apiGateway, ".spec.listeners[*].name"))
 }
 
+// The charm then owns the listener's port alone, and the backup tool the rest of it.
+func TestARestoredListenerWithANewPortGoesWithItsCertificate(t *testing.T) {
+	t.Parallel()
+	for name, config := range map[string]jujutest.Config{
+		"beside HTTP": {"gateway-kind": "gateway-api"},
+		"alone":       {"gateway-kind": "gateway-api", "require-tls": true, "redirect-http": false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			m := newInProcess(t, config)
+			relation := m.secure()
+			m.restore(apiGateway)
+			m.configure(jujutest.Config{"https-port": 8443})
+			require.NoError(t, relation.Remove())
+			assert.NotContains(t, m.status(), "refused")
+			assert.Equal(t, "http", m.field(apiGateway, ".spec.listeners[*].name"))
+		})
+	}
+}
+
 func TestARestoredSecretAndSelectorKeepNothingOld(t *testing.T) {
 	t.Parallel()
 	m := newInProcess(t, nil)
