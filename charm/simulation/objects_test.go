@@ -323,8 +323,9 @@ func (c *cluster) filterIn(ref kube.Ref) *filter {
 	for _, patch := range given.Spec.ConfigPatches {
 		switch socket, value := patch.Match.Listener.PortNumber, patch.Patch.Value; patch.ApplyTo {
 		case "HTTP_FILTER":
-			port, host, _ := strings.Cut(strings.TrimPrefix(value.Config.Service.Server.Cluster, "outbound|"), "||")
-			f.service, f.sockets = strings.TrimSuffix(host, ".svc.cluster.local")+":"+port, append(f.sockets, socket)
+			if port, host, checks := strings.Cut(strings.TrimPrefix(value.Config.Service.Server.Cluster, "outbound|"), "||"); checks {
+				f.service, f.sockets = strings.TrimSuffix(host, ".svc.cluster.local")+":"+port, append(f.sockets, socket)
+			}
 		case "HTTP_ROUTE":
 			f.exempt = append(f.exempt, patch.Match.RouteConfiguration.Vhost.Route.Name)
 		case "FILTER_CHAIN":

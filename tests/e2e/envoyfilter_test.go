@@ -2,14 +2,17 @@ package e2e
 
 import (
 	"encoding/json"
+	"slices"
 	"testing"
 
 	extauthz "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/ext_authz/v3"
+	mutation "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/header_mutation/v3"
 	hcm "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/http_connection_manager/v3"
 	matcher "github.com/envoyproxy/go-control-plane/envoy/type/matcher/v3"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
 	istio "istio.io/api/networking/v1alpha3"
 )
 
@@ -44,12 +47,21 @@ func TestTheAuthFilterIsValidForIstioAndEnvoy(t *testing.T) {
 			assert.Equal(t, map[string]string{"test": m.Name()}, filter.GetWorkloadSelector().GetLabels())
 
 			var ports []uint32
+			var removed []string
 			for _, patch := range filter.GetConfigPatches() {
 				ports = append(ports, patch.GetMatch().GetListener().GetPortNumber())
 				assert.Equal(t, istio.EnvoyFilter_HTTP_FILTER, patch.GetApplyTo())
 				assert.Equal(t, istio.EnvoyFilter_GATEWAY, patch.GetMatch().GetContext())
 
-				authz := decodeExtAuthz(t, patch.GetPatch())
+				config := decodeFilter(t, patch.GetPatch())
+				if strip, ok := config.(*mutation.HeaderMutation); ok {
+					for _, change := range strip.GetMutations().GetRequestMutations() {
+						removed = append(removed, change.GetRemove())
+					}
+					continue
+				}
+				require.IsType(t, &extauthz.ExtAuthz{}, config)
+				authz := config.(*extauthz.ExtAuthz)
 				assert.False(t, authz.GetFailureModeAllow())
 				service := authz.GetHttpService()
 				assert.Equal(t, "outbound|4180||login."+m.Name()+".svc.cluster.local", service.GetServerUri().GetCluster())
@@ -57,20 +69,22 @@ func TestTheAuthFilterIsValidForIstioAndEnvoy(t *testing.T) {
 				assert.Equal(t, c.upstream, headers(service.GetAuthorizationResponse().GetAllowedUpstreamHeaders()))
 			}
 			assert.Contains(t, ports, uint32(8080))
+			assert.Equal(t, c.upstream, slices.Compact(removed), "a client cannot set them itself")
 		})
 	}
 }
 
-func decodeExtAuthz(t *testing.T, patch *istio.EnvoyFilter_Patch) *extauthz.ExtAuthz {
+// decodeFilter returns the validated configuration of a patch's HTTP filter.
+func decodeFilter(t *testing.T, patch *istio.EnvoyFilter_Patch) proto.Message {
 	value, err := protojson.Marshal(patch.GetValue())
 	require.NoError(t, err)
 	var filter hcm.HttpFilter
 	require.NoError(t, protojson.Unmarshal(value, &filter))
 	require.NoError(t, filter.ValidateAll())
-	var authz extauthz.ExtAuthz
-	require.NoError(t, filter.GetTypedConfig().UnmarshalTo(&authz))
-	require.NoError(t, authz.ValidateAll())
-	return &authz
+	config, err := filter.GetTypedConfig().UnmarshalNew()
+	require.NoError(t, err)
+	require.NoError(t, config.(interface{ ValidateAll() error }).ValidateAll())
+	return config
 }
 
 func headers(list *matcher.ListStringMatcher) (names []string) {

@@ -108,10 +108,10 @@ func (d frontDoor) serve(name, scheme string, listener net.Listener) string {
 	return "/" + d.Name() + "-" + name
 }
 
-// greeter answers with its name, the path and the user.
+// greeter answers with its name, the path, the user and a full stop.
 func greeter(t *testing.T, name string) *httptest.Server {
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		fmt.Fprint(w, name, " ", r.URL.Path, " ", r.Header.Get("X-User"))
+		fmt.Fprint(w, name, " ", r.URL.Path, " ", r.Header.Get("X-User"), ".")
 	}))
 	t.Cleanup(server.Close)
 	return server
@@ -174,10 +174,13 @@ func TestOnlyAVisitorWithASessionReachesAProtectedApplication(t *testing.T) {
 	d.serveGreeter("admin")
 	d.configure(jujutest.Config{"hosts": "admin.example: admin"})
 	authenticator := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Cookie") != "session=ada" {
+		switch r.Header.Get("Cookie") {
+		case "session=ada":
+			w.Header().Set("X-User", "ada")
+		case "session=guest":
+		default:
 			http.Error(w, "sign in for "+r.Header.Get("X-Forwarded-Uri"), http.StatusUnauthorized)
 		}
-		w.Header().Set("X-User", "ada")
 	}))
 	defer authenticator.Close()
 	d.provide("oauth2", "forward-auth", "forward_auth", juju.Databag{
@@ -192,6 +195,9 @@ func TestOnlyAVisitorWithASessionReachesAProtectedApplication(t *testing.T) {
 	d.expect(stranger, "https://admin.example/users", "401 sign in for /users")
 	d.expect(ada, "https://admin.example/users", "200 admin /users ada")
 	d.expect(stranger, site+blog+"/post", "200 blog /post")
+	guest := visitor{header: http.Header{"Cookie": {"session=guest"}, "X-User": {"grace"}}}
+	d.expect(guest, site+wiki+"/page", "200 wiki /page .")
+	d.expect(guest, site+blog+"/post", "200 blog /post grace.") // no one checks this route, so the client's header stays
 	d.expect(stranger, site+login+"/oauth2/callback", "200 sso /oauth2/callback")
 
 	authenticator.Close()

@@ -1,6 +1,7 @@
 package envoy
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -13,9 +14,13 @@ import (
 	"github.com/gateway-tls/gateway-tls/lib/kube"
 )
 
-const authFilterName = "envoy.filters.http.ext_authz"
+const (
+	authFilterName = "envoy.filters.http.ext_authz"
+	// stripFilterName is the charm's own choice, since Envoy goes by the configuration's type.
+	stripFilterName = "gateway-tls.strip_identity_headers"
+)
 
-// These mirror the fields used of Envoy's ExtAuthz.
+// These mirror the fields used of Envoy's ExtAuthz and HeaderMutation.
 type (
 	extAuthz struct {
 		Type                string         `json:"@type"`
@@ -39,6 +44,15 @@ type (
 		Type     string `json:"@type"`
 		Disabled bool   `json:"disabled"`
 	}
+	headerMutation struct {
+		Type      string `json:"@type"`
+		Mutations struct {
+			Request []headerRemoval `json:"request_mutations"`
+		} `json:"mutations"`
+	}
+	headerRemoval struct {
+		Remove string `json:"remove"`
+	}
 	headerMatcher struct {
 		Patterns []headerPattern `json:"patterns"`
 	}
@@ -58,14 +72,17 @@ func AuthFilter(g model.Gateway, sockets []int32, exempt []string) kube.Object {
 	}
 	address, _ := g.Auth.Address(g.Layout.Namespace)
 	host := service.Host(address.Service, address.Namespace)
+	authz := newExtAuthz(*g.Auth, host, address.Port)
 	var patches []configPatch
+	// The check precedes Istio's filters, so that its authorization policies see the
+	// user's header. Istio applies patches in order, so the removal precedes the check.
 	for _, socket := range sockets {
-		// The filter comes first, so that Istio's authorization policies see the user's header.
-		patch := newPatch("HTTP_FILTER", "INSERT_FIRST")
-		patch.Match.Listener.PortNumber = socket
-		patch.Match.Listener.FilterChain.Filter.Name = "envoy.filters.network.http_connection_manager"
-		patch.Patch.Value.Name, patch.Patch.Value.TypedConfig = authFilterName, newExtAuthz(*g.Auth, host, address.Port)
-		patches = append(patches, patch)
+		patches = append(patches, insertFirst(socket, authFilterName, authz))
+	}
+	if strip := authz.stripIdentity(); len(strip.Mutations.Request) > 0 {
+		for _, socket := range sockets {
+			patches = append(patches, insertFirst(socket, stripFilterName, strip))
+		}
 	}
 	for _, rule := range exempt {
 		patch := newPatch("HTTP_ROUTE", "MERGE")
@@ -77,6 +94,16 @@ func AuthFilter(g model.Gateway, sockets []int32, exempt []string) kube.Object {
 	// An istiod that sends a gateway only the clusters of its routes would drop the service's.
 	filter.Annotations["envoyfilter.istio.io/referenced-services"] = host
 	return inventory.RecordAuth(*g.Auth, filter)
+}
+
+// insertFirst puts an HTTP filter ahead of the others on a socket.
+func insertFirst[T extAuthz | headerMutation](socket int32, name string, config T) configPatch {
+	patch := newPatch("HTTP_FILTER", "INSERT_FIRST")
+	patch.Match.Listener.PortNumber = socket
+	patch.Match.Listener.FilterChain.Filter.Name = "envoy.filters.network.http_connection_manager"
+	patch.Patch.Value.Name = name
+	patch.Patch.Value.TypedConfig, _ = json.Marshal(config) // cannot fail
+	return patch
 }
 
 func newExtAuthz(auth model.Auth, host string, port int) extAuthz {
@@ -95,8 +122,25 @@ func newExtAuthz(auth model.Auth, host string, port int) extAuthz {
 	return authz
 }
 
-// service undoes newExtAuthz for ingress-auth. It gives zero for a damaged filter.
-func (a extAuthz) service() (auth ingressauth.Service) {
+// stripIdentity removes the client's own copy of each header that backends take
+// from the service. ext_authz only overwrites those that the service's answer has.
+// A header that the service reads must stay, and Envoy always sends it three.
+func (a extAuthz) stripIdentity() headerMutation {
+	strip := headerMutation{Type: typePrefix + "filters.http.header_mutation.v3.HeaderMutation"}
+	read := append(a.AllowedHeaders.names(), "authorization", "content-length", "host")
+	for _, name := range a.HTTPService.AuthorizationResponse.AllowedUpstreamHeaders.names() {
+		if !slices.ContainsFunc(read, func(other string) bool { return strings.EqualFold(name, other) }) {
+			strip.Mutations.Request = append(strip.Mutations.Request, headerRemoval{name})
+		}
+	}
+	return strip
+}
+
+// asks undoes newExtAuthz for ingress-auth. It gives zero for a patch that is
+// damaged, or is not the check.
+func (p configPatch) asks() (auth ingressauth.Service) {
+	var a extAuthz
+	_ = json.Unmarshal(p.Patch.Value.TypedConfig, &a) // what cannot be read has no cluster
 	cluster := strings.Split(a.HTTPService.ServerURI.Cluster, "|")
 	if len(cluster) != 4 {
 		return auth
@@ -112,7 +156,7 @@ func (a extAuthz) service() (auth ingressauth.Service) {
 func Coverage(filter kube.Object) (selector map[string]string, sockets []int32) {
 	spec := inventory.SpecOf[filterSpec](filter)
 	for _, patch := range spec.ConfigPatches {
-		if patch.Patch.Value.TypedConfig.service().Name != "" {
+		if patch.asks().Name != "" {
 			sockets = append(sockets, patch.Match.Listener.PortNumber)
 		}
 	}

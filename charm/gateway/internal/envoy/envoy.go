@@ -3,6 +3,7 @@
 package envoy
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -52,7 +53,7 @@ type (
 			// Value is an HTTP filter, a route or a filter chain, as ApplyTo says.
 			Value struct {
 				Name            string                      `json:"name,omitempty"`
-				TypedConfig     extAuthz                    `json:"typed_config,omitzero"`
+				TypedConfig     json.RawMessage             `json:"typed_config,omitempty"`
 				PerFilter       map[string]extAuthzPerRoute `json:"typed_per_filter_config,omitempty"`
 				TransportSocket transportSocket             `json:"transport_socket,omitzero"`
 			} `json:"value"`
@@ -115,7 +116,9 @@ func Describe(filter kube.Object) inventory.Traits {
 	for _, patch := range inventory.SpecOf[filterSpec](filter).ConfigPatches {
 		switch value := patch.Patch.Value; patch.ApplyTo {
 		case "HTTP_FILTER":
-			traits.Auth = value.TypedConfig.service()
+			if asked := patch.asks(); asked.Name != "" {
+				traits.Auth = asked
+			}
 		case "HTTP_ROUTE":
 			traits.Rules = append(traits.Rules, patch.Match.RouteConfiguration.VirtualHost.Route.Name)
 		case "FILTER_CHAIN":
