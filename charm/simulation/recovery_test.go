@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"crypto/x509"
 	"maps"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/gateway-tls/gateway-tls/internal/testing/providertest"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
 )
@@ -43,6 +45,7 @@ func (w *world) recover() {
 	}
 	// Enough for every retry, and then for a renewal of every certificate.
 	w.pass(2, 6*time.Minute)
+	w.relateAwaitedProviders()
 	w.pass(4, 75*time.Minute)
 	for _, model := range w.controller.Models() { // alarms were the last fault
 		config := model.Config()
@@ -63,6 +66,19 @@ func (w *world) recover() {
 	w.checkIdle()
 	if w.requests() > 0 && pick(w, true, false, false) { // it takes as many hooks as the rest of the history
 		w.checkRenewal(6 * time.Hour)
+	}
+}
+
+// relateAwaitedProviders does as the status says for a host that names an unrelated
+// provider, and so still has what an earlier provider gave it.
+func (w *world) relateAwaitedProviders() {
+	for _, h := range w.hosts {
+		isForHost := func(request *x509.CertificateRequest) bool { return slices.Contains(request.DNSNames, h.name) }
+		for _, earlier := range providers() {
+			if relation := w.relations[earlier]; h.provider != "" && relation != nil && slices.ContainsFunc(providertest.Requests(w, relation), isForHost) {
+				w.relate(h.provider)
+			}
+		}
 	}
 }
 

@@ -22,16 +22,15 @@ func (s *syncer) publish(ctx context.Context, e exchange) error {
 	if e.unread != nil || wanted && !held {
 		return nil
 	}
-	bag, err := e.relation.UnitData(ctx)
+	filed, err := e.filed(ctx)
 	if err != nil {
 		return err
 	}
-	filed, _, _ := decodeList[wireRequest](bag, requestsKey) // anything else there is replaced
 	var entries []wireRequest
 	for _, sl := range e.slots {
 		entries = append(entries, sl.unreadRequests(filed)...)
 		for _, c := range sl.live() {
-			entry := wireRequest{CSR: requestPEM(c.csr), CA: c.ca}
+			entry := c.entry()
 			include := e.answers.hasEntry(c) || slices.Contains(filed, entry)
 			if !include {
 				if include, err = s.owns(ctx); err != nil {
@@ -46,14 +45,24 @@ func (s *syncer) publish(ctx context.Context, e exchange) error {
 	// A unit with nothing to say stays silent: "[]" would tell the provider to
 	// forget what a unit before it had asked for.
 	value := encodeList(entries)
-	if value == bag[requestsKey] || len(entries) == 0 && bag[requestsKey] == "" {
-		return nil
+	bag, err := e.relation.UnitData(ctx)
+	if err != nil || value == bag[requestsKey] || len(entries) == 0 && bag[requestsKey] == "" {
+		return err
 	}
 	if leaving, err := s.hook.Leaving(ctx); err != nil || leaving {
 		return err
 	}
 	return e.relation.SetUnitData(ctx, juju.Databag{requestsKey: value})
 }
+
+// filed returns the requests in this unit's databag, and ignores anything else there.
+func (e exchange) filed(ctx context.Context) ([]wireRequest, error) {
+	bag, err := e.relation.UnitData(ctx)
+	filed, _, _ := decodeList[wireRequest](bag, requestsKey)
+	return filed, err
+}
+
+func (c *credential) entry() wireRequest { return wireRequest{CSR: requestPEM(c.csr), CA: c.ca} }
 
 // unreadRequests picks from filed the requests for the keys that could not be read.
 func (s *slot) unreadRequests(filed []wireRequest) []wireRequest {

@@ -117,6 +117,31 @@ func TestAProviderThatIsNoLongerNamedGetsTheOtherRequests(t *testing.T) {
 	assert.Equal(t, 2, s.keys())
 }
 
+func TestACertificateStaysUntilTheProviderNamedNextHasSigned(t *testing.T) {
+	t.Parallel()
+	s := newShop(t, 2, alarmsOnly, asking(site("api", "ca"), site("blog", "")))
+	assert.Empty(t, s.reconfigure(site("api", "cA"), site("blog", "")).Writes, "a pending request stays too")
+	s.signAll()
+	assert.Contains(t, s.status(), "blocked: no certificate provider; run: juju integrate shop:certificates cA")
+	s.jump(61 * day)
+	assert.Equal(t, []string{"api.example", "api.example"}, commonNames(s.filed()), "it is renewed, and its provider gets no other request")
+	s.signAll()
+	old := s.state("api").Pair.Chain
+
+	s.reconfigure(site("api", "corporate"))
+	corporate := s.relateCorporate()
+	assert.True(t, old.Equal(s.state("api").Pair.Chain))
+	csr := providertest.Requests(t, corporate)[0]
+	next := s.ca.Sign(t, csr, s.valid(lifetime))
+	signer, err := s.model.Application("corporate")
+	require.NoError(t, err)
+	require.NoError(t, corporate.SetAppData(signer, providertest.Bag(providertest.Answer(csr, next))))
+	s.settle()
+	assert.True(t, next.Equal(s.state("api").Pair.Chain))
+	assert.Empty(t, s.filed())
+	assert.Equal(t, 1, s.keys())
+}
+
 func TestUnlistedRequestsAreKeptAndRenewedWhereTheyAre(t *testing.T) {
 	t.Parallel()
 	s := newShop(t, 2, alarmsOnly, asking(site("www", ""), site("blog", ""), site("api", "corporate")))

@@ -1,6 +1,7 @@
 package tlscerts
 
 import (
+	"context"
 	"slices"
 
 	"github.com/gateway-tls/gateway-tls/lib/juju"
@@ -12,10 +13,43 @@ type placement struct {
 	// wants kept.
 	listed, kept []Request
 	stored       []*slot
+	// outgoing holds the stored slots that stay although their request now names another provider.
+	outgoing []*slot
 }
 
-func newPlacement(r Requirer, listed []Request, stored []*slot) placement {
-	p := placement{listed: listed, stored: slices.Clone(stored)}
+// outgoing finds the slots to keep while requests move to the providers that they
+// name. All stay while that provider is not related, as after a typo. Once it is,
+// those with a certificate stay until an earlier hook has stored its successor.
+func (s *syncer) outgoing(ctx context.Context, relations []*juju.Relation) (kept []*slot) {
+	for _, r := range s.requests {
+		var earlier []*slot
+		var related, signed bool
+		for _, relation := range relations {
+			if sl := s.store.find(relation.ID, r.ID); sl != nil && !r.mayGoTo(relation) {
+				earlier = append(earlier, sl)
+			}
+		}
+		if len(earlier) == 0 {
+			continue
+		}
+		for _, relation := range relations {
+			if relation.RemoteApp == r.Provider {
+				related, signed = true, signed || s.store.open(ctx, relation.ID, r.ID).current() != nil
+			}
+		}
+		for _, sl := range earlier {
+			s.store.load(ctx, sl)
+			mayBeServed := sl.current() != nil || sl.unread != nil || len(sl.lost) > 0
+			if !related || mayBeServed && !signed {
+				kept = append(kept, sl)
+			}
+		}
+	}
+	return kept
+}
+
+func newPlacement(r Requirer, listed []Request, stored, outgoing []*slot) placement {
+	p := placement{listed: listed, stored: slices.Clone(stored), outgoing: outgoing}
 	if !r.KeepUnlisted {
 		return p
 	}
@@ -49,6 +83,8 @@ func (p placement) on(relation *juju.Relation) []Request {
 		switch stays := r.asBefore() || relation.RemoteApp == ""; {
 		case stays && p.filed(r, relation):
 			belongs = true
+		case slices.ContainsFunc(p.outgoing, isSlot(relation.ID, r.ID)):
+			belongs, r = true, Request{ID: r.ID, RenewAt: r.RenewAt}
 		case r.Provider != "":
 			belongs = r.Provider == relation.RemoteApp
 		default:
@@ -67,7 +103,7 @@ func (p placement) on(relation *juju.Relation) []Request {
 }
 
 func (p placement) filed(r Request, relation *juju.Relation) bool {
-	return slices.ContainsFunc(p.stored, func(sl *slot) bool { return sl.Relation == relation.ID && sl.Request == r.ID })
+	return slices.ContainsFunc(p.stored, isSlot(relation.ID, r.ID))
 }
 
 // wasDirected reports whether r means "as before", and before named a provider.
@@ -85,6 +121,6 @@ func (p placement) reserved(relation *juju.Relation) bool {
 			return false
 		}
 		r, wanted := p.request(sl.Request)
-		return wanted && (r.asBefore() || relation.RemoteApp == "")
+		return wanted && (r.asBefore() || relation.RemoteApp == "" || slices.Contains(p.outgoing, sl))
 	})
 }

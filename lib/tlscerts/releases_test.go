@@ -1,7 +1,9 @@
 package tlscerts_test
 
 import (
+	"bytes"
 	"context"
+	"crypto/x509"
 	"slices"
 	"testing"
 	"time"
@@ -9,8 +11,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gateway-tls/gateway-tls/internal/testing/providertest"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
+	"github.com/gateway-tls/gateway-tls/lib/pki"
 	"github.com/gateway-tls/gateway-tls/lib/tlscerts"
 )
 
@@ -66,6 +70,41 @@ func TestALostIndexCostsNoKey(t *testing.T) {
 	s.fire("update-status")
 	s.requireServing(s.sign())
 	assert.Equal(t, 1, s.keys(), "the remedy in the status works")
+}
+
+func TestALostIndexCostsNoPendingRequest(t *testing.T) {
+	t.Parallel()
+	s := newShop(t, 1, asking(site("www", ""), site("api", "")))
+	corporate := s.relateCorporate()
+	filed, standby := s.filed(), providertest.Requests(t, corporate)
+	require.NoError(t, s.model.LoseSecretContent(s.index().URI))
+	s.fire("update-status")
+	s.settle()
+	require.True(t, slices.EqualFunc(slices.Concat(filed, standby), slices.Concat(s.filed(), providertest.Requests(t, corporate)), sameRequest))
+	assert.Equal(t, 4, s.keys())
+
+	s.signAll()
+	assert.True(t, pki.SameKey(s.state("api").Pair.Key.Public(), filed[1].PublicKey))
+	assert.Contains(t, s.status(), "active")
+}
+
+func sameRequest(a, b *x509.CertificateRequest) bool { return bytes.Equal(a.Raw, b.Raw) }
+
+func TestALostIndexBlocksWhileAPendingKeyCannotBeListedAgain(t *testing.T) {
+	t.Parallel()
+	for name, confuse := range map[string]func(*shop){
+		"the names are unknown": asking(tlscerts.Request{}),
+		"another unit filed it": func(s *shop) { require.NoError(t, s.app.SetLeader(s.app.Units()[1])) },
+	} {
+		s := newShop(t, 2)
+		pending := s.newest()
+		require.NoError(t, s.model.LoseSecretContent(s.index().URI))
+		confuse(s)
+		s.settle()
+		s.fire("update-status")
+		assert.Contains(t, s.status(), "blocked: Juju has lost the content of the secret "+indexLabel, name)
+		s.keySecret(pending)
+	}
 }
 
 func TestALostKeyIsReplacedAndGoesOnlyThen(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
 )
 
@@ -35,7 +36,8 @@ type Request struct {
 	// RenewAt is the share of the lifetime after which to renew. 0 means 0.67.
 	RenewAt float64
 	// Provider, if set, is the one related application that gets this request.
-	// It then gets no request that does not name it.
+	// It then gets no request that does not name it. A certificate that another
+	// provider gave earlier is kept and renewed until this one has signed.
 	Provider string
 	// PreferredName is the one of Names that the common name defaults to. It
 	// counts when a request is next made: a change in it alone asks for nothing.
@@ -65,6 +67,11 @@ func (r Request) Check() error {
 }
 
 func (r Request) asBefore() bool { return r.Subject.CommonName == "" && r.Names.IsEmpty() }
+
+// mayGoTo is also true while the name of the relation's provider is not known.
+func (r Request) mayGoTo(relation *juju.Relation) bool {
+	return r.Provider == "" || relation.RemoteApp == "" || r.Provider == relation.RemoteApp
+}
 
 func validateRequests(requests []Request) error {
 	seen := map[string]bool{}

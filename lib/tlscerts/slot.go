@@ -29,6 +29,8 @@ type slot struct {
 	// Directed is whether the request named this relation's provider.
 	Directed bool `json:"directed,omitempty"`
 
+	// loaded is whether the store has tried to read the credentials.
+	loaded      bool
 	credentials []*credential
 	// lost lists the keys whose secrets exist without content. They stay listed
 	// until another key has a certificate.
@@ -37,6 +39,10 @@ type slot struct {
 	unread error
 	// fault is what is wrong with the provider's answer to the newest request.
 	fault *fault
+}
+
+func isSlot(relation juju.RelationID, request string) func(*slot) bool {
+	return func(s *slot) bool { return s.Relation == relation && s.Request == request }
 }
 
 func (s *slot) hold(credentials []*credential) {

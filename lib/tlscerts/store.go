@@ -35,10 +35,12 @@ type store struct {
 
 	// stored is the index as it was read, or "".
 	stored string
-	// listed holds the keys in that index.
+	// listed holds the keys whose secrets exist, as far as is known.
 	listed []string
 	// lost is whether the index exists without content.
 	lost bool
+	// unlisted holds the pending keys that were found without that index.
+	unlisted []*credential
 }
 
 func openStore(ctx context.Context, h *juju.Hook, r Requirer) (*store, error) {
@@ -75,52 +77,6 @@ func (s *store) read(ctx context.Context, label juju.SecretLabel) (juju.SecretCo
 	return content, err
 }
 
-// doWithoutIndex goes on only if no key can be needed any more: every relation
-// has ended, or neither a provider nor a key's secret shows a certificate. A failed
-// commit leaves a secret without content if it was to remove that secret.
-func (s *store) doWithoutIndex(ctx context.Context) error {
-	live, err := s.hook.Relations(ctx, s.endpoint)
-	if err != nil {
-		return err
-	}
-	last := juju.RelationID(-1) // stands for any relation that this unit has not seen
-	if event := s.hook.Event.Relation; event != nil && event.Endpoint == s.endpoint {
-		last = event.ID
-	}
-	if len(live) == 0 {
-		if s.lost, err = s.hook.RelationEnded(ctx, s.endpoint, last); err != nil || s.lost {
-			return err
-		}
-	}
-	for _, relation := range live {
-		if bag, err := relation.RemoteAppData(ctx); err != nil || len(readAnswers(bag).certificates) > 0 {
-			return cmp.Or(err, s.indexLost())
-		}
-	}
-	if _, err := s.hook.SecretInfo(ctx, s.label); errors.Is(err, errors.NotFound) {
-		return s.indexLost() // only the leader can list the keys
-	}
-	keys, err := s.managedKeys(ctx)
-	if err != nil {
-		return err
-	}
-	for _, key := range keys {
-		switch c, err := s.readCredential(ctx, key); {
-		case errors.Is(err, juju.ErrSecretLost):
-		case err != nil:
-			return err
-		case c != nil && c.issued():
-			return s.indexLost()
-		}
-	}
-	s.lost = true
-	return nil
-}
-
-func (s *store) indexLost() error {
-	return juju.Blocked("Juju has lost the content of the secret %s, so no certificate is renewed; remove it with juju exec and secret-remove", s.label)
-}
-
 // confirmAbsent returns nil if the secret is not among those that this unit manages.
 func (s *store) confirmAbsent(ctx context.Context, label juju.SecretLabel) error {
 	_, err := s.hook.SecretInfo(ctx, label)
@@ -130,14 +86,31 @@ func (s *store) confirmAbsent(ctx context.Context, label juju.SecretLabel) error
 	return cmp.Or[error](err, juju.ErrSecretLost)
 }
 
-// open returns the slot of one request on one relation, with its credentials.
-func (s *store) open(ctx context.Context, relation juju.RelationID, request string) *slot {
-	i := slices.IndexFunc(s.slots, func(sl *slot) bool { return sl.Relation == relation && sl.Request == request })
-	if i < 0 {
-		s.slots = append(s.slots, &slot{Relation: relation, Request: request})
-		return s.slots[len(s.slots)-1]
+// find returns the slot of one request on one relation, or nil.
+func (s *store) find(relation juju.RelationID, request string) *slot {
+	if i := slices.IndexFunc(s.slots, isSlot(relation, request)); i >= 0 {
+		return s.slots[i]
 	}
-	sl := s.slots[i]
+	return nil
+}
+
+// open is find with the slot's credentials, and adds a slot that is missing.
+func (s *store) open(ctx context.Context, relation juju.RelationID, request string) *slot {
+	sl := s.find(relation, request)
+	if sl == nil {
+		sl = &slot{Relation: relation, Request: request}
+		s.slots = append(s.slots, sl)
+	}
+	s.load(ctx, sl)
+	return sl
+}
+
+// load reads a slot's credentials, unless this hook has done so.
+func (s *store) load(ctx context.Context, sl *slot) {
+	if sl.loaded {
+		return
+	}
+	sl.loaded = true
 	var credentials []*credential
 	for _, id := range sl.Keys {
 		switch c, err := s.readCredential(ctx, id); {
@@ -145,13 +118,12 @@ func (s *store) open(ctx context.Context, relation juju.RelationID, request stri
 			sl.lost = append(sl.lost, id)
 		case err != nil:
 			sl.unread = err
-			return sl
+			return
 		case c != nil:
 			credentials = append(credentials, c)
 		}
 	}
 	sl.hold(credentials)
-	return sl
 }
 
 // readCredential returns nil for a key that does not exist.

@@ -45,6 +45,9 @@ func (s *syncer) run(ctx context.Context) (Certificates, error) {
 	if err != nil {
 		return Certificates{}, err
 	}
+	if err := s.relist(ctx, exchanges); err != nil {
+		return Certificates{}, err
+	}
 	if err := s.forgetEnded(ctx, exchanges); err != nil {
 		return Certificates{}, err
 	}
@@ -58,7 +61,9 @@ func (s *syncer) run(ctx context.Context) (Certificates, error) {
 			result.States = append(result.States, state)
 		}
 	}
-	result.unplaced = slices.DeleteFunc(slices.Clone(s.requests), func(r Request) bool { return len(result.of(r.ID)) > 0 })
+	result.unplaced = slices.DeleteFunc(slices.Clone(s.requests), func(r Request) bool {
+		return slices.ContainsFunc(result.of(r.ID), func(state State) bool { return r.mayGoTo(state.Relation) })
+	})
 	if err := s.save(ctx); err != nil {
 		return Certificates{}, err
 	}
@@ -78,7 +83,7 @@ func (s *syncer) observe(ctx context.Context) ([]exchange, error) {
 	if s.store, err = openStore(ctx, s.hook, s.Requirer); err != nil {
 		return nil, err
 	}
-	placement := newPlacement(s.Requirer, s.requests, s.store.slots)
+	placement := newPlacement(s.Requirer, s.requests, s.store.slots, s.outgoing(ctx, relations))
 	exchanges, count := make([]exchange, len(relations)), 0
 	for i, relation := range relations {
 		bag, unread := relation.RemoteAppData(ctx)
