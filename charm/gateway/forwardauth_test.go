@@ -32,8 +32,9 @@ func (l link) routeOn(class string) kube.Ref {
 }
 
 // unchecked reports whether a request reaches an application with no one asked.
-func (l link) unchecked(class string) bool {
-	w, route := l.w, l.routeOn(class)
+func (l link) unchecked(class string) bool { return l.w.unchecked(l.routeOn(class), class) }
+
+func (w *world) unchecked(route kube.Ref, class string) bool {
 	switch {
 	case !w.admitsRoutes() || !w.exists(route):
 		return false

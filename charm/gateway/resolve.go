@@ -41,6 +41,7 @@ func (v view) under(ctx context.Context, c config.Config) (_ view, err error) {
 		return v, err
 	}
 	v.Platform = v.renderer.Platform()
+	v.Requests = v.Requests.Without(v.Platform.UnreadBackends)
 	v.Config.Layout.HTTPPort, v.Config.Layout.HTTPSPort = v.Platform.HTTP.Number, v.Platform.HTTPS.Number
 	return v, nil
 }

@@ -89,6 +89,13 @@ func (c *Client) Poll() {
 	c.hook.WakeAt(c.hook.Now().Add(pollInterval / 6).Truncate(pollInterval).Add(pollInterval))
 }
 
+// Aside returns a client for reads that the hook can do without. It shares what
+// c has seen, but a failure that ends its calls does not end those of c.
+func (c *Client) Aside() *Client {
+	aside := *c
+	return &aside
+}
+
 // call is one operation on the API.
 type call struct {
 	verb string // for messages: "read", "list", "write" or "delete"

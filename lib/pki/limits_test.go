@@ -63,7 +63,9 @@ func slowKeystore(t *testing.T) string {
 		require.NoError(t, err)
 		return encoded
 	}
-	tagged := func(tag byte, parts ...[]byte) []byte { return append([]byte{tag}, der(slices.Concat(parts...))[1:]...) }
+	tagged := func(tag byte, parts ...[]byte) []byte {
+		return append([]byte{tag}, der(slices.Concat(parts...))[1:]...)
+	}
 	sequence := func(parts ...[]byte) []byte { return tagged(0x30, parts...) }
 	pkcs := func(arcs ...int) []byte { return der(append(asn1.ObjectIdentifier{1, 2, 840, 113549, 1}, arcs...)) }
 	typed := func(id, value []byte) []byte { return sequence(id, tagged(0xa0, value)) }

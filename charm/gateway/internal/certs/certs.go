@@ -45,6 +45,8 @@ type Certificate struct {
 	uncertain bool
 	// usesDefault is whether the default certificate makes this one needless.
 	usesDefault bool
+	// providerUnrelated is whether the one provider that it names is not related.
+	providerUnrelated bool
 	// kept is whether it is here only because it may still be wanted.
 	kept bool
 }

@@ -20,7 +20,7 @@ const passwordOption = "keystore-password-secret-id"
 // with an error: trouble with the keystores does not hold up a pair.
 func (s Syncer) Encode(ctx context.Context, set Set) (all model.Certificates, failure error) {
 	for _, c := range set {
-		encoded := model.Certificate{Host: c.Host, UsesDefault: c.usesDefault, Unavailable: c.unread}
+		encoded := model.Certificate{Host: c.Host, UsesDefault: c.usesDefault, Unavailable: c.unread, ProviderUnrelated: c.providerUnrelated}
 		for _, source := range c.Sources {
 			encoded.Sources = append(encoded.Sources, source.Origin)
 		}

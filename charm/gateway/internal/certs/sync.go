@@ -106,6 +106,10 @@ func (s Syncer) addRelations(ctx context.Context, c *Certificate, w want, states
 		}
 	}
 	c.unread, c.uncertain = c.unread || unread, c.uncertain || unread
+	c.providerUnrelated = w.provider != "" && listErr == nil && !slices.ContainsFunc(relations, func(relation *juju.Relation) bool {
+		return relation.RemoteApp == w.provider || relation.RemoteApp == ""
+	})
+	s.keepOwn(c, w)
 
 	for _, origin := range s.servedFrom(w.host) {
 		listed := slices.ContainsFunc(relations, func(relation *juju.Relation) bool { return model.OriginOf(relation) == origin })
@@ -120,6 +124,18 @@ func (s Syncer) addRelations(ctx context.Context, c *Certificate, w want, states
 		}
 	}
 	return failure
+}
+
+// keepOwn goes on serving the operator's certificate for a host that now names a
+// provider instead, until that provider has signed.
+func (s Syncer) keepOwn(c *Certificate, w want) {
+	if _, served := c.Serving(); served || w.provider == "" {
+		return
+	}
+	waiting := juju.Waiting("keeping the certificate from its earlier secret until %s has signed", w.provider)
+	if own := s.inherit(Source{Origin: w.ownOrigin(), Status: waiting}, w); own.hasPair() {
+		c.Sources = append(c.Sources, own)
+	}
 }
 
 func sourceOf(ctx context.Context, state tlscerts.State) Source {

@@ -3,7 +3,9 @@ package gatewayapi
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,6 +17,7 @@ import (
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/model"
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/service"
 	"github.com/gateway-tls/gateway-tls/lib/ingress"
+	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
 )
 
@@ -27,20 +30,26 @@ var (
 const h2cProtocol = "kubernetes.io/h2c"
 
 // readBackends reads the Services of the backends that do not speak plain HTTP.
-func (r *Renderer) readBackends(ctx context.Context, client *kube.Client, f model.Facts) error {
-	r.backends = map[kube.Ref]service.Service{}
+// A failure holds up only that backend's route, and so no demand for security.
+func (r *Renderer) readBackends(ctx context.Context, client *kube.Client, f model.Facts) {
+	r.backends, r.unreadBackends = map[kube.Ref]service.Service{}, map[model.Origin]juju.Status{}
+	client = client.Aside()
 	for _, request := range f.Requests.Routes {
 		route := request.Route
 		if route.Scheme != ingress.H2C && (route.Scheme != ingress.HTTPS || f.Requests.BackendRoots.PEM == "") {
 			continue
 		}
 		backend, err := service.Read(ctx, client, route.Namespace, route.Service)
-		if err != nil {
-			return err
+		if err == nil {
+			r.backends[backend.Ref] = backend
+			continue
 		}
-		r.backends[backend.Ref] = backend
+		status, isStatus := errors.AsType[juju.Status](err)
+		if !isStatus {
+			status = juju.Waiting("%v; will try again", err)
+		}
+		r.unreadBackends[model.OriginOf(request.Relation)] = status
 	}
-	return nil
 }
 
 // backendPort returns a route's Service and its port, which is zero if there is none.
@@ -130,8 +139,12 @@ func (r *Renderer) backendTLS(g model.Gateway, route model.Route, port corev1.Se
 	}
 }
 
-// backendConditions names the backends that the gateway would address in the wrong protocol.
+// backendConditions names the backends that the gateway would address in the
+// wrong protocol, and those that could not be read.
 func (r *Renderer) backendConditions(g model.Gateway) (conditions []model.Condition) {
+	for _, origin := range slices.Sorted(maps.Keys(r.unreadBackends)) {
+		conditions = append(conditions, model.CallFailed.With(r.unreadBackends[origin]))
+	}
 	for _, route := range g.Backends() {
 		if backend, _ := r.backendPort(route); r.lacksH2C(route) && len(backend.Spec.Selector) == 0 {
 			conditions = append(conditions, model.RouteRefused.Blocked("%s speaks h2c and %s has no selector; give its port %d appProtocol: %s",

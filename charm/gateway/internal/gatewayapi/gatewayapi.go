@@ -15,6 +15,7 @@ import (
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/inventory"
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/model"
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/service"
+	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
 )
 
@@ -34,7 +35,8 @@ type Renderer struct {
 	// traefikMinTLS is the minimum that Traefik is known to have.
 	traefikMinTLS config.TLSVersion
 	// backends holds the Services of the backends that do not speak plain HTTP.
-	backends map[kube.Ref]service.Service
+	backends       map[kube.Ref]service.Service
+	unreadBackends map[model.Origin]juju.Status
 	// solvers are the namespaces in which cert-manager waits for a challenge.
 	solvers []string
 	// plainTextRoutes are other owners' routes that would outrank the redirect.
@@ -50,11 +52,11 @@ func Observe(ctx context.Context, client *kube.Client, inv *inventory.Inventory,
 	if err == nil {
 		err = r.observePolicy(ctx, client, f)
 	}
-	if err == nil {
-		err = r.readBackends(ctx, client, f)
-	}
 	if err == nil && (l.RequireTLS || l.Redirect) {
 		err = r.findOthersRoutes(ctx, client, f)
+	}
+	if err == nil {
+		r.readBackends(ctx, client, f)
 	}
 	return r, err
 }
@@ -101,7 +103,7 @@ func (r *Renderer) Platform() model.Platform {
 	l := r.layout
 	p := model.Platform{
 		HTTP: model.Port{Number: l.HTTPPort, Public: l.HTTPPort}, HTTPS: model.Port{Number: l.HTTPSPort, Public: l.HTTPSPort},
-		AddressFrom: r.ref().String(),
+		AddressFrom: r.ref().String(), UnreadBackends: r.unreadBackends,
 	}
 	p.Can, p.CannotAuthenticate = r.abilities()
 	for _, address := range r.live().Status.Addresses {

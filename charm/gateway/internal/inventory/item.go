@@ -143,7 +143,10 @@ func Record(g model.Gateway, gateway kube.Object) kube.Object {
 	}
 	var hosts []model.LiveSite
 	for _, site := range g.Hosts {
-		hosts = append(hosts, model.LiveSite{Host: site.Host, Source: site.Source, PlainText: site.HTTP == model.HTTPRoutes, Holder: g.Subdomains[site.Host]})
+		hosts = append(hosts, model.LiveSite{
+			Host: site.Host, Source: site.Source, PlainText: site.HTTP == model.HTTPRoutes,
+			OnlyDefault: site.OnDefault && site.Secret == "", Holder: g.Subdomains[site.Host],
+		})
 	}
 	if len(hosts) > 0 {
 		encoded, _ := json.Marshal(hosts) // cannot fail

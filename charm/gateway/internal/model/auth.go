@@ -61,15 +61,6 @@ func (g Gateway) Checks(origin Origin) bool {
 	return g.Exempt[origin] == nil
 }
 
-// AppName is what an authenticator calls the application behind a request. In
-// Traefik's form it names itself, since Juju hides its name across models.
-func AppName(route ingress.Route, remoteApp string) string {
-	if route.Form.IsTraefik() {
-		return route.Service
-	}
-	return remoteApp
-}
-
 // planAuth closes the gateway if authentication is asked for and cannot be enforced.
 func (g *Gateway) planAuth(f Facts) {
 	asked, unusable := askedAuth(f)
@@ -152,23 +143,4 @@ func askedAuth(f Facts) (asked []Auth, obstacle *Condition) {
 		add(Auth{Origin: OriginOf(r.Relation), Forward: &r.Authenticator}, r.Relation.RemoteApp, r.State, r.Err)
 	}
 	return asked, obstacle
-}
-
-// planExemptions finds the routes that forward-auth does not protect. An
-// undecided relation's route is exempt only if it records its application.
-func (g *Gateway) planExemptions(f Facts) {
-	if g.Auth == nil || g.Auth.Forward == nil {
-		return
-	}
-	g.Exempt = map[Origin][]string{}
-	for origin, names := range f.Live.Exempt {
-		if f.Requests.Undecided[origin] {
-			g.Exempt[origin] = names
-		}
-	}
-	for _, route := range g.Routes {
-		app := route.Relation.RemoteApp
-		g.Exempt[route.Origin()] = slices.Compact([]string{AppName(route.Route, app), app})
-	}
-	maps.DeleteFunc(g.Exempt, func(_ Origin, names []string) bool { return slices.ContainsFunc(names, g.Auth.Forward.Protects) })
 }

@@ -1,10 +1,14 @@
 package model
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/config"
 	"github.com/gateway-tls/gateway-tls/lib/forwardauth"
 	"github.com/gateway-tls/gateway-tls/lib/ingress"
 	"github.com/gateway-tls/gateway-tls/lib/ingressauth"
+	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
 )
 
@@ -36,6 +40,19 @@ type Requests struct {
 	Undecided map[Origin]bool
 }
 
+// Without returns the requests as if some ingress relations could not be read.
+func (r Requests) Without(unread map[Origin]juju.Status) Requests {
+	r.Routes, r.Undecided = slices.Clone(r.Routes), maps.Clone(r.Undecided)
+	for i, request := range r.Routes {
+		origin := OriginOf(request.Relation)
+		if why, isUnread := unread[origin]; isUnread {
+			r.Routes[i].State, r.Routes[i].Err = ingress.Unreadable, why
+			r.Undecided[origin], r.Incomplete = true, true
+		}
+	}
+	return r
+}
+
 // Platform is what a renderer has learned about the proxy behind a layout.
 type Platform struct {
 	HTTP, HTTPS Port
@@ -46,6 +63,8 @@ type Platform struct {
 	Can         Abilities
 	// CannotAuthenticate is set while the cluster lacks something that checking requests needs.
 	CannotAuthenticate *Condition
+	// UnreadBackends says, for a relation, why its route cannot be made in this hook.
+	UnreadBackends map[Origin]juju.Status
 }
 
 // Port is one of the gateway's two ports.
@@ -87,6 +106,8 @@ type LiveSite struct {
 	Source Origin `json:"source,omitempty"`
 	// PlainText is whether it has applications' routes on HTTP.
 	PlainText bool `json:"plainText,omitempty"`
+	// OnlyDefault is whether the default certificate serves it, and none of its own.
+	OnlyDefault bool `json:"onlyDefault,omitempty"`
 	// Holder is the ingress relation that has the host, if it is a subdomain.
 	Holder Origin `json:"holder,omitempty"`
 }
@@ -129,6 +150,8 @@ type Certificate struct {
 	UsesDefault bool
 	// Unavailable is whether there may be a pair that cannot be served now.
 	Unavailable bool
+	// ProviderUnrelated is whether the host names a provider that is not related.
+	ProviderUnrelated bool
 
 	// Source, Chain and Files describe the pair to serve. They are zero without one.
 	Source Origin

@@ -16,6 +16,9 @@ type Host struct {
 	config.Host
 	// Origin is the application's ingress relation, or empty while it has none.
 	Origin Origin
+	// Earlier names the application that still has the host, because the
+	// configured one is not related.
+	Earlier string
 }
 
 // Hosts is the outcome of giving applications their hosts.
@@ -32,19 +35,23 @@ func (f Facts) Hosts() Hosts {
 	sites := f.Config.Sites
 	hosts := Hosts{Refused: map[Origin]string{}}
 	for _, configured := range sites.Hosts {
-		hosts.All = append(hosts.All, Host{configured, f.holderOf(configured)})
+		host := Host{Host: configured, Origin: f.holderOf(configured)}
+		if host.Origin == "" {
+			host.Origin, host.Earlier = f.earlierHolderOf(configured)
+		}
+		hosts.All = append(hosts.All, host)
 	}
 	if !sites.Subdomains {
 		return hosts
 	}
 	for _, kept := range f.kept() {
 		if strings.HasSuffix(kept.Host, "."+sites.Hostname) && kept.Prefix == "/" && !hosts.has(kept.Host) {
-			hosts.All = append(hosts.All, Host{config.Host{Name: kept.Host}, kept.Origin})
+			hosts.All = append(hosts.All, Host{Host: config.Host{Name: kept.Host}, Origin: kept.Origin})
 		}
 	}
 	for _, site := range f.Live.Sites {
 		if strings.HasSuffix(site.Host, "."+sites.Hostname) && f.isInDoubt(site.Holder) && !hosts.has(site.Host) {
-			hosts.All = append(hosts.All, Host{config.Host{Name: site.Host}, site.Holder})
+			hosts.All = append(hosts.All, Host{Host: config.Host{Name: site.Host}, Origin: site.Holder})
 		}
 	}
 	for _, request := range f.Requests.Routes {
@@ -56,7 +63,7 @@ func (f Facts) Hosts() Hosts {
 		if problem := hosts.refusal(name, sites); problem != "" {
 			hosts.Refused[origin] = problem
 		} else {
-			hosts.All = append(hosts.All, Host{config.Host{Name: name, Application: request.Relation.RemoteApp}, origin})
+			hosts.All = append(hosts.All, Host{Host: config.Host{Name: name, Application: request.Relation.RemoteApp}, Origin: origin})
 		}
 	}
 	// The order must not depend on which relations could be read.
@@ -86,11 +93,25 @@ func (f Facts) holderOf(host config.Host) Origin {
 		}
 	}
 	for _, request := range f.Requests.Routes {
-		if strings.HasPrefix(request.Relation.RemoteApp, "remote-") && request.Route.Service == host.Application {
+		if isHidden(request.Relation.RemoteApp) && request.Route.Service == host.Application {
 			return OriginOf(request.Relation)
 		}
 	}
 	return ""
+}
+
+// earlierHolderOf returns the relation that has a host now, and its application.
+// It keeps the host, so that a misspelt name takes no site down.
+func (f Facts) earlierHolderOf(host config.Host) (Origin, string) {
+	for _, request := range f.Requests.Routes {
+		origin := OriginOf(request.Relation)
+		if slices.ContainsFunc(f.Live.Routes, func(live LiveRoute) bool {
+			return live.Origin == origin && live.Host == host.Name && live.Prefix == "/"
+		}) {
+			return origin, request.Relation.RemoteApp
+		}
+	}
+	return "", ""
 }
 
 // refusal says why there cannot be one more host, or gives "".
@@ -133,7 +154,9 @@ func (g *Gateway) planHosts(f Facts, hosts Hosts) {
 	for _, host := range hosts.All {
 		own := f.Certificates.Of(host.Name)
 		site := planSite(f, own)
-		site.OnDefault = config.Covers(covered, host.Name) && (site.HTTPS() || host.Provider == "")
+		// A host that names a provider does not move to the default certificate, but stays on it until it has its own.
+		wasOnDefault := slices.ContainsFunc(f.Live.Sites, func(was LiveSite) bool { return was.Host == host.Name && was.OnlyDefault })
+		site.OnDefault = config.Covers(covered, host.Name) && (site.HTTPS() || host.Provider == "" || wasOnDefault)
 		if site.OnDefault || own.UsesDefault && !g.Default.HTTPS() {
 			site.HTTP = g.Default.HTTP
 		}
@@ -172,11 +195,18 @@ func (g Gateway) Attached(site Site) bool { return site.Routed() || len(g.Coveri
 
 func (g *Gateway) describeHost(host Host, site Site, own Certificate) {
 	switch {
-	case site.HTTPS(), len(own.Sources) > 0, own.UsesDefault, own.Unavailable:
-	case host.Provider != "":
+	case own.ProviderUnrelated && site.HTTPS():
+		g.report(NoCertificate.Blocked("%s keeps its earlier certificate, since %s is not related; correct hosts, or run: juju integrate %s:certificates %s",
+			host.Name, host.Provider, g.App, host.Provider))
+	case own.ProviderUnrelated:
 		g.report(NoCertificate.Blocked("%s has no certificate; run: juju integrate %s:certificates %s", host.Name, g.App, host.Provider))
+	case site.HTTPS(), len(own.Sources) > 0, own.UsesDefault, own.Unavailable:
 	case g.Layout.RequireTLS:
 		g.report(NoCertificate.Blocked("require-tls is set and %s has no certificate; integrate a certificate provider or name a source in hosts", host.Name))
+	}
+	if host.Earlier != "" {
+		g.report(RouteRefused.Blocked("%s still leads to %s, since %s is not related; correct hosts, or run: juju integrate %s:ingress %s",
+			host.Name, host.Earlier, host.Application, g.App, host.Application))
 	}
 	if host.Origin == "" && g.Layout.Kind != config.None {
 		g.report(RouteRefused.Blocked("%s has no application; run: juju integrate %s:ingress %s", host.Name, g.App, host.Application))
