@@ -16,6 +16,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/juju/errors"
+
 	"github.com/gateway-tls/gateway-tls/internal/field"
 	"github.com/gateway-tls/gateway-tls/internal/leader"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
@@ -83,14 +85,14 @@ type Requirer struct {
 // With an error it still returns what the other relations gave; that may be
 // less than before, so do not shrink a trust store to it. Unusable data gives
 // an error that matches errors.NotValid and is a blocked [juju.Status], so the
-// charm can simply return it.
+// charm can simply return it. A failed read takes precedence over that.
 func (r Requirer) Certificates(ctx context.Context, h *juju.Hook) ([]*x509.Certificate, error) {
 	relations, err := h.Relations(ctx, r.Endpoint)
 	var all []*x509.Certificate
 	for _, relation := range relations {
 		announceErr := leader.SetAppData(ctx, h, relation, juju.Databag{versionKey: "1"})
 		certs, readErr := receive(ctx, relation)
-		all, err = append(all, certs...), cmp.Or(err, announceErr, readErr)
+		all, err = append(all, certs...), gravest(err, announceErr, readErr)
 	}
 	return canonical(all), err
 }
@@ -111,9 +113,19 @@ func receive(ctx context.Context, relation *juju.Relation) ([]*x509.Certificate,
 	for _, unit := range units {
 		theirs, readErr := relation.RemoteUnitData(ctx, unit)
 		certs, decodeErr := decode(theirs, caKey, certificateKey, chainKey)
-		all, err = append(all, certs...), cmp.Or(err, readErr, unusable(string(unit), decodeErr))
+		all, err = append(all, certs...), gravest(err, readErr, unusable(string(unit), decodeErr))
 	}
 	return all, err
+}
+
+// gravest returns the first failure of a call, or else the first error about unusable data.
+func gravest(errs ...error) error {
+	for _, err := range errs {
+		if err != nil && !errors.Is(err, errors.NotValid) {
+			return err
+		}
+	}
+	return cmp.Or(errs...)
 }
 
 func unusable(sender string, err error) error {

@@ -5,6 +5,7 @@ import (
 	"crypto/x509"
 	"testing"
 
+	"github.com/juju/errors"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -140,4 +141,22 @@ func TestAnUnreadableRelationKeepsItsDataAndStallsNoOther(t *testing.T) {
 	m.Poke(m.Provider.Leader(), first.Unreadable("first"))
 	assert.NotEmpty(t, first.AppData(m.Provider))
 	assert.Empty(t, second.AppData(m.Provider))
+}
+
+// A charm keeps its trust store after a failed read, but not after unusable data.
+func TestUnusableDataDoesNotHideAFailedRead(t *testing.T) {
+	t.Parallel()
+	var failure error
+	m := pairtest.New(t, nil)
+	link := m.Require("client", func(ctx context.Context, h *juju.Hook) error {
+		_, failure = certtransfer.Requirer{Endpoint: pairtest.Endpoint}.Certificates(ctx, h)
+		return failure
+	})
+	require.NoError(t, link.SetUnitData(m.Provider.Units()[0], map[string]string{"ca": "rubbish"}))
+	m.Settle()
+	require.ErrorIs(t, failure, errors.NotValid)
+
+	m.Poke(link.App.Leader(), link.Unreadable("provider/1"))
+	require.ErrorContains(t, failure, "cannot read")
+	assert.NotErrorIs(t, failure, errors.NotValid)
 }
