@@ -2,12 +2,12 @@ package keystore_test
 
 import (
 	"bytes"
-	"crypto/rand"
-	"crypto/x509"
+	"crypto/x509/pkix"
 	"fmt"
 	"log"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/gateway-tls/gateway-tls/lib/keystore"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
@@ -40,14 +40,9 @@ func selfSigned() pki.Pair {
 	if err != nil {
 		log.Fatal(err)
 	}
-	template := &x509.Certificate{DNSNames: []string{"example.com"}}
-	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	pair, err := pki.NewRoot(key, pkix.Name{CommonName: "Example"}, time.Now(), time.Now().AddDate(1, 0, 0))
 	if err != nil {
 		log.Fatal(err)
 	}
-	cert, err := x509.ParseCertificate(der)
-	if err != nil {
-		log.Fatal(err)
-	}
-	return pki.Pair{Key: key, Chain: pki.Chain{cert}}
+	return pair
 }

@@ -11,7 +11,7 @@ import (
 
 func encodeJKS(c contents, password string) ([]byte, error) {
 	ks := jks.New(jks.WithOrderedAliases())
-	if err := addJKSEntry(ks, c, password); err != nil {
+	if err := addJKSEntries(ks, c, password); err != nil {
 		return nil, err
 	}
 	var file bytes.Buffer
@@ -19,7 +19,7 @@ func encodeJKS(c contents, password string) ([]byte, error) {
 	return file.Bytes(), err
 }
 
-func addJKSEntry(ks jks.KeyStore, c contents, password string) error {
+func addJKSEntries(ks jks.KeyStore, c contents, password string) error {
 	created := c.certificates[0].NotBefore
 	var chain []jks.Certificate
 	for _, cert := range c.certificates {

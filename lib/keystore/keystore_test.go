@@ -151,7 +151,7 @@ func keytool(t *testing.T, file []byte, password string, args ...string) (string
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "store"), file, 0o600))
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "password"), []byte(password), 0o600))
-	cmd := exec.Command(binary, append(args, "-keystore", "store", "-storepass:file", "password",
+	cmd := exec.CommandContext(t.Context(), binary, append(args, "-keystore", "store", "-storepass:file", "password",
 		"-J-Dfile.encoding=UTF-8", "-J-Duser.language=en", "-J-XX:TieredStopAtLevel=1")...)
 	cmd.Dir = dir
 	output, err := cmd.CombinedOutput()

@@ -59,7 +59,8 @@ func decodePKCS12Trust(file []byte, password string) (contents, error) {
 const maxIterations = 100_000
 
 // checkIterations refuses a file that would hold the hook up: the decoder
-// hashes as often as the file says before it can tell that it is damaged.
+// hashes as often as the file says before it can tell that it is damaged. The
+// MAC's count is enough, since only a file made with the password gets past the MAC.
 func checkIterations(file []byte) error {
 	var pfx struct {
 		Version  int

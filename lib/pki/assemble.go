@@ -37,7 +37,8 @@ type Criteria struct {
 	TrustStore *x509.CertPool
 }
 
-// maxOtherRoots tells a CA's successors from a whole trust store.
+// maxOtherRoots is the most roots that are passed on beside the chain's own. More
+// are taken for a system's whole trust store, and not for the CA's successors.
 const maxOtherRoots = 4
 
 // Assemble finds the certificate of key among certs, and its issuers among

@@ -215,7 +215,7 @@ func TestAHugeKeyIsRefusedBeforeAnySignatureIsChecked(t *testing.T) {
 	leaf := pkitest.CA{Pair: pki.Pair{Key: signer, Chain: pki.Chain{{RawSubject: root[0].RawSubject}}}}.Issue(t, always, "a.test").Chain[0]
 	_, err := pki.BuildChain(leaf, root)
 	require.ErrorContains(t, err, want)
-	_, err = pki.ParseKey(block("PRIVATE KEY", make([]byte, 50_000)))
+	_, err = pki.ParseKey(pkitest.Block("PRIVATE KEY", make([]byte, 50_000)))
 	require.ErrorContains(t, err, "larger than the limit of rsa-16384")
 
 	good := pkitest.Root(t, "root", always).Issue(t, always, "a.test").Chain

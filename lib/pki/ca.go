@@ -87,8 +87,8 @@ func (p Pair) Sign(request *x509.CertificateRequest, terms Terms) (Chain, error)
 	if template.SignatureAlgorithm, err = signingAlgorithm(p.Chain.Leaf()); err != nil {
 		return nil, err
 	}
-	// crypto/x509 leaves both out of a leaf with its issuer's subject, which
-	// OpenSSL then takes for self-signed.
+	// crypto/x509 leaves both key identifiers out of a leaf that has its issuer's
+	// subject, and OpenSSL then takes that leaf for self-signed.
 	keyID := sha256.Sum256(request.RawSubjectPublicKeyInfo)
 	template.SubjectKeyId, template.AuthorityKeyId = keyID[:20], p.Chain.Leaf().SubjectKeyId
 	if terms.CA {
@@ -97,7 +97,9 @@ func (p Pair) Sign(request *x509.CertificateRequest, terms Terms) (Chain, error)
 		}
 		makeCA(template, terms.Permitted)
 	}
-	template.NotBefore, template.NotAfter = append(Chain{{NotBefore: terms.NotBefore, NotAfter: terms.NotAfter}}, p.Chain...).Validity()
+	// The leaf gets the part of its period in which the CA's chain is valid too.
+	template.NotBefore, template.NotAfter = terms.NotBefore, terms.NotAfter
+	template.NotBefore, template.NotAfter = append(Chain{template}, p.Chain...).Validity()
 	if !template.NotAfter.After(template.NotBefore) {
 		return nil, invalidf("the CA is not valid in the period asked for; renew the CA")
 	}

@@ -1,7 +1,6 @@
 package pki_test
 
 import (
-	"crypto/rand"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/asn1"
@@ -154,14 +153,12 @@ func TestAnIncompletePairSignsNothing(t *testing.T) {
 	}
 }
 
-// A policy takes a common name with a space for a person's, but a zone may hold one.
+// An issuer's policy lets a common name with a space pass as a person's name. An
+// IPv6 zone may hold a space, so such a name must not become an address.
 func TestACommonNameWithAZoneIsNoAddress(t *testing.T) {
 	t.Parallel()
-	der, err := x509.CreateCertificateRequest(rand.Reader, &x509.CertificateRequest{Subject: pkix.Name{CommonName: "::ffff:192.0.2.1%a b"}}, pkitest.Key(t))
-	require.NoError(t, err)
-	request, err := x509.ParseCertificateRequest(der)
-	require.NoError(t, err)
-	chain, err := pkitest.Root(t, "root", always).Pair.Sign(request, pki.Terms{NotBefore: start(), NotAfter: start().Add(day)})
+	request := pkitest.RequestFrom(t, pkitest.Key(t), x509.CertificateRequest{Subject: pkix.Name{CommonName: "::ffff:192.0.2.1%a b"}})
+	chain, err := newRoot(t).Sign(request, aDay())
 	require.NoError(t, err)
 	assert.Empty(t, chain.Leaf().IPAddresses)
 }

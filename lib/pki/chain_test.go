@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -22,10 +21,6 @@ func TestMain(m *testing.M) {
 	}
 	m.Run()
 }
-
-const day = 24 * time.Hour
-
-func start() time.Time { return time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC) }
 
 func TestBuildChainPicksTheLongestLivedPathInAnyOrder(t *testing.T) {
 	t.Parallel()

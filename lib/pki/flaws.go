@@ -58,6 +58,7 @@ func (c Chain) flaw(purpose Purpose) error {
 // checkIssuer checks the certificate at i as the issuer of those before it.
 func (c Chain) checkIssuer(i int, purpose Purpose) error {
 	parent, child := c[i], c[i-1]
+	// A path length counts the CAs below, so it counts the leaf only if that is to sign.
 	first := 1
 	if purpose == ForSigning {
 		first = 0
@@ -87,20 +88,6 @@ func namesOtherSerial(child, parent *x509.Certificate) bool {
 	return slices.ContainsFunc(fieldsOf(extensionOf(child, extensionID(extAuthorityKeyID))), func(field element) bool {
 		return field.id == idSerial && !bytes.Equal(wrap(idInteger, field.body), serial)
 	})
-}
-
-// extensionOf returns the value of an extension, or nil.
-func extensionOf(cert *x509.Certificate, id asn1.ObjectIdentifier) []byte {
-	for _, extension := range cert.Extensions {
-		if extension.Id.Equal(id) {
-			return extension.Value
-		}
-	}
-	return nil
-}
-
-func netscapeTypeID() asn1.ObjectIdentifier {
-	return asn1.ObjectIdentifier{2, 16, 840, 1, 113730, 1, 1}
 }
 
 func checkCritical(cert *x509.Certificate) error {

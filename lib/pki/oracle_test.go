@@ -71,9 +71,14 @@ type generator struct {
 func (g *generator) does(n int, format string, args ...any) bool {
 	yes := g.IntN(n) == 0
 	if yes {
-		g.story = append(g.story, fmt.Sprintf(format, args...))
+		g.record(format, args...)
 	}
 	return yes
+}
+
+// record adds a choice to the story that a failure prints.
+func (g *generator) record(format string, args ...any) {
+	g.story = append(g.story, fmt.Sprintf(format, args...))
 }
 
 // A trait is one way in which a certificate departs from the usual. Whether it
@@ -180,7 +185,7 @@ func (g *generator) makeChain() {
 		var edits []pkitest.Edit
 		if traits := g.traits(isLeaf); (g.rootGiven || !isRoot) && g.IntN(5) < 2 {
 			chosen := traits[g.IntN(len(traits))]
-			g.does(1, "%d: %s", level, chosen.name)
+			g.record("%d: %s", level, chosen.name)
 			if chosen.edit != nil {
 				edits = append(edits, chosen.edit)
 			} else {
@@ -208,7 +213,8 @@ func (g *generator) makeChain() {
 	if !g.rootGiven {
 		g.given = g.given[:levels-1]
 	}
-	if g.gap = levels > 2 && g.does(12, "no issuer"); g.gap {
+	g.gap = levels > 2 && g.does(12, "no issuer")
+	if g.gap {
 		g.given = slices.Delete(g.given, 1, 2)
 	}
 }
@@ -251,9 +257,9 @@ func (g *generator) secret() map[string]string {
 		for _, cert := range part {
 			der = append(der, cert.Raw...)
 		}
-		forms := []string{part.PEM(), strings.ReplaceAll(part.PEM(), "\n", "\r\n"), string(der), string(p7b), block("PKCS7", p7b), block("CERTIFICATE", p7b)}
+		forms := []string{part.PEM(), strings.ReplaceAll(part.PEM(), "\n", "\r\n"), string(der), string(p7b), pkitest.Block("PKCS7", p7b), pkitest.Block("CERTIFICATE", p7b)}
 		form := g.IntN(len(forms))
-		g.does(1, "%d in form %d", len(part), form)
+		g.record("%d in form %d", len(part), form)
 		secret["tls-crt"] += forms[form]
 	}
 	return secret

@@ -44,7 +44,7 @@ func ParsePair(crt, key, ca string) (Pair, error) {
 // file as pfx with its password, and optionally ca-crt. Errors name the key at
 // fault. The chain is chosen as by [Criteria.Assemble].
 func (c Criteria) ParseSecret(content map[string]string) (Pair, error) {
-	known := []string{"tls-crt", "tls-key", "ca-crt"}
+	source := "tls-crt" // the key that holds the leaf
 	var key crypto.Signer
 	var certs, authorities []*x509.Certificate
 	var err error
@@ -52,11 +52,8 @@ func (c Criteria) ParseSecret(content map[string]string) (Pair, error) {
 	_, hasPFX := content["pfx"]
 	switch noPEM := isBlank(content["tls-crt"]) && isBlank(content["tls-key"]); {
 	case noPEM && hasPFX:
-		known[0] = "pfx"
-		if key, certs, err = parsePKCS12(content["pfx"], content["password"]); err == nil {
-			err = checkStrength(key.Public())
-		}
-		err = inField("pfx", err)
+		source = "pfx"
+		key, certs, err = parsePFXField(content["pfx"], content["password"])
 	case noPEM && !hasCrt:
 		err = invalidf("the secret has the keys %.200s; it needs tls-crt and tls-key, or pfx and password", strings.Join(slices.Sorted(maps.Keys(content)), ", "))
 	default:
@@ -70,24 +67,38 @@ func (c Criteria) ParseSecret(content map[string]string) (Pair, error) {
 			return Pair{}, err
 		}
 	}
-	if known[0] == "tls-crt" && len(certificatesOf(key.Public(), certs)) == 0 {
+	if source == "tls-crt" && len(certificatesOf(key.Public(), certs)) == 0 {
 		return Pair{}, wrongKey(key, certs, authorities)
 	}
 
 	pair, err := c.Assemble(key.Public(), certs, authorities)
 	if err != nil {
-		return Pair{}, inField(known[0], err)
+		return Pair{}, inField(source, err)
 	}
 	pair.Key = key
+	pair.Notes = append(pair.Notes, ignoredKeys(content, source, "tls-key", "ca-crt")...)
+	return pair, nil
+}
+
+// ignoredKeys has a note for each key of a secret that holds PEM or DER and was not read.
+func ignoredKeys(content map[string]string, read ...string) (notes []string) {
 	for _, name := range slices.Sorted(maps.Keys(content)) {
-		if slices.Contains(known, name) {
+		if slices.Contains(read, name) {
 			continue
 		}
 		if _, err := scan(content[name]); err == nil {
-			pair.Notes = append(pair.Notes, "ignored the secret's key "+quote(name))
+			notes = append(notes, "ignored the secret's key "+quote(name))
 		}
 	}
-	return pair, nil
+	return notes
+}
+
+func parsePFXField(pfx, password string) (crypto.Signer, []*x509.Certificate, error) {
+	key, certs, err := parsePKCS12(pfx, password)
+	if err == nil {
+		err = checkStrength(key.Public())
+	}
+	return key, certs, inField("pfx", err)
 }
 
 // parsePEMFields also returns the certificates that share a file with the key.

@@ -27,7 +27,7 @@ func stepsToCheck(issuer *x509.Certificate) int {
 // A path is one way up from a leaf, with all that decides between paths.
 type path struct {
 	chain Chain
-	// defect rules the chain out. A flaw makes clients refuse it.
+	// defect says why it is no chain at all, and flaw why clients would refuse it.
 	defect, flaw error
 	// lapsed is whether a certificate in it is not valid now.
 	lapsed bool
@@ -101,8 +101,10 @@ func distinct(certs []*x509.Certificate) []*x509.Certificate {
 	return slices.CompactFunc(slices.SortedFunc(slices.Values(certs), compareDER), (*x509.Certificate).Equal)
 }
 
+// extend follows each issuer of the chain's top, and considers the chain itself if
+// it has none. unverified is the lowest certificate whose signature was not checked.
 func (s *search) extend(chain Chain, unverified *x509.Certificate) {
-	top, whole := chain.Top(), true
+	top, extended := chain.Top(), false
 	for _, parent := range s.pool {
 		if len(chain) > MaxChainLength || !namesAsIssuer(top, parent) || chain.holdsIdentityOf(parent) {
 			continue
@@ -122,11 +124,15 @@ func (s *search) extend(chain Chain, unverified *x509.Certificate) {
 		case verified:
 			s.extend(append(slices.Clip(chain), parent), unverified)
 		}
-		whole = false
+		extended = true
 	}
-	if !whole {
-		return
+	if !extended {
+		s.consider(chain, unverified)
 	}
+}
+
+// consider keeps a finished chain if it is the best so far.
+func (s *search) consider(chain Chain, unverified *x509.Certificate) {
 	found := s.judge(chain)
 	found.anchored = slices.ContainsFunc(s.authorities, chain.holdsIdentityOf)
 	found = s.withoutCrossCertificate(found)

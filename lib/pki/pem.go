@@ -93,6 +93,8 @@ func scan(text string) (blocks, error) {
 }
 
 // splitFile returns the blocks of a file that is PEM, DER, or one after the other.
+// It looks for DER at the start of what is left, and then at the first place where
+// text cannot go on. Whatever lies before or after DER is read as PEM.
 func splitFile(text string) blocks {
 	var found blocks
 	data := []byte(text)

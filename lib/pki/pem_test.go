@@ -8,6 +8,7 @@ import (
 	"crypto/x509"
 	"encoding/base64"
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 
@@ -18,10 +19,6 @@ import (
 	"github.com/gateway-tls/gateway-tls/internal/testing/pkitest"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
 )
-
-var always pkitest.Validity
-
-var block = pkitest.Block
 
 func replacing(from, to string) func(string) string {
 	return func(s string) string { return strings.ReplaceAll(s, from, to) }
@@ -90,14 +87,14 @@ func TestParseKeyReadsEveryEncoding(t *testing.T) {
 	sec1, err := x509.MarshalECPrivateKey(ecKey.(*ecdsa.PrivateKey))
 	require.NoError(t, err)
 	pkcs1 := x509.MarshalPKCS1PrivateKey(rsaKey.(*rsa.PrivateKey))
-	parameters := block("EC PARAMETERS", []byte{6, 8, 42, 134, 72, 206, 61, 3, 1, 7})
+	parameters := pkitest.Block("EC PARAMETERS", []byte{6, 8, 42, 134, 72, 206, 61, 3, 1, 7})
 	rsaPEM, ecPEM := pkitest.KeyPEM(t, rsaKey), pkitest.KeyPEM(t, ecKey)
 
 	for name, c := range map[string]struct{ text, want string }{
-		"PKCS#1":                 {block("RSA PRIVATE KEY", pkcs1), rsaPEM},
-		"PKCS#1 labelled PKCS#8": {block("PRIVATE KEY", pkcs1), rsaPEM},
+		"PKCS#1":                 {pkitest.Block("RSA PRIVATE KEY", pkcs1), rsaPEM},
+		"PKCS#1 labelled PKCS#8": {pkitest.Block("PRIVATE KEY", pkcs1), rsaPEM},
 		"PKCS#8":                 {rsaPEM, rsaPEM},
-		"SEC 1 with parameters":  {parameters + block("EC PRIVATE KEY", sec1), ecPEM},
+		"SEC 1 with parameters":  {parameters + pkitest.Block("EC PRIVATE KEY", sec1), ecPEM},
 		"DER":                    {string(sec1), ecPEM},
 		"no BEGIN line":          {inBase64(string(pkcs1)), rsaPEM},
 		"the same key twice":     {ecPEM + ecPEM, ecPEM},
@@ -116,7 +113,7 @@ func TestParsePairTakesAnyLayout(t *testing.T) {
 	want := pkitest.Root(t, "root", always).Intermediate(t, "issuing", always).Issue(t, always, "example.com")
 	leaf, issuing, root := want.Chain[:1].PEM(), want.Chain[1:2].PEM(), want.Chain[2:].PEM()
 	key := pkitest.KeyPEM(t, want.Key)
-	trusted := block("TRUSTED CERTIFICATE", append(want.Chain.Top().Raw[:len(want.Chain.Top().Raw):len(want.Chain.Top().Raw)], 0x30, 0))
+	trusted := pkitest.Block("TRUSTED CERTIFICATE", slices.Concat(want.Chain.Top().Raw, []byte{0x30, 0}))
 	for name, fields := range map[string][3]string{
 		"root first":              {root + issuing + leaf, key, ""},
 		"issuers in ca-crt":       {leaf, key, root + issuing},
@@ -147,7 +144,7 @@ func TestParsePairNamesTheFieldAndTheCause(t *testing.T) {
 	legacyEncrypted := strings.Replace(key, "-----\n", "-----\nProc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,00\n\n", 1)
 
 	for name, c := range map[string]struct{ crt, key, ca, want string }{
-		"encrypted PKCS#8":       {crt, block("ENCRYPTED PRIVATE KEY", []byte("x")), "", "tls-key: the private key is encrypted"},
+		"encrypted PKCS#8":       {crt, pkitest.Block("ENCRYPTED PRIVATE KEY", []byte("x")), "", "tls-key: the private key is encrypted"},
 		"encrypted PKCS#1":       {crt, legacyEncrypted, "", "tls-key: the private key is encrypted"},
 		"another key":            {crt, other, "", `tls-key is the key of another certificate, not of "example.com"`},
 		"two keys":               {crt, key + other, "", "tls-key: found more than one private key"},
@@ -155,10 +152,10 @@ func TestParsePairNamesTheFieldAndTheCause(t *testing.T) {
 		"leaf in ca-crt":         {root.Chain.PEM(), key, crt, "swap tls-crt and ca-crt"},
 		"request as crt":         {csr, key, "", "tls-crt: found a certificate signing request, not a certificate"},
 		"request as key":         {crt, csr, "", "tls-key: found a certificate signing request, not a private key"},
-		"public key":             {crt, block("PUBLIC KEY", pair.Chain.Leaf().RawSubjectPublicKeyInfo), "", "tls-key: found a public key"},
+		"public key":             {crt, pkitest.Block("PUBLIC KEY", pair.Chain.Leaf().RawSubjectPublicKeyInfo), "", "tls-key: found a public key"},
 		"certificate as key":     {crt, crt, "", "tls-key: found a certificate, not a private key"},
-		"SSH key":                {crt, block("OPENSSH PRIVATE KEY", []byte("x")), "", "tls-key: found an OpenSSH key"},
-		"PKCS#7":                 {crt + block("PKCS7", []byte("x")), key, "", "tls-crt: a PKCS#7 bundle is damaged"},
+		"SSH key":                {crt, pkitest.Block("OPENSSH PRIVATE KEY", []byte("x")), "", "tls-key: found an OpenSSH key"},
+		"PKCS#7":                 {crt + pkitest.Block("PKCS7", []byte("x")), key, "", "tls-crt: a PKCS#7 bundle is damaged"},
 		"PKCS#12":                {"\x30\x03\x02\x01\x03", "", "", "put it under the secret's key pfx"},
 		"key as ca":              {crt, key, key, "ca-crt: found a private key"},
 		"no key":                 {crt, "", "", "tls-key: the value is empty"},

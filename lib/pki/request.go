@@ -8,21 +8,6 @@ import (
 	"strings"
 )
 
-// The last arcs of the certificate extensions under 2.5.29.
-const (
-	extKeyUsage              = 15
-	extSubjectAltName        = 17
-	extBasicConstraints      = 19
-	extNameConstraints       = 30
-	extCRLDistributionPoints = 31
-	extPolicies              = 32
-	extPolicyMappings        = 33
-	extAuthorityKeyID        = 35
-	extPolicyConstraints     = 36
-	extExtKeyUsage           = 37
-	extInhibitAnyPolicy      = 54
-)
-
 // The kinds of subject alternative name, by their ASN.1 tag.
 const (
 	tagEmail        = 1
@@ -31,8 +16,6 @@ const (
 	tagIP           = 7
 	tagRegisteredID = 8
 )
-
-func extensionID(arc int) asn1.ObjectIdentifier { return asn1.ObjectIdentifier{2, 5, 29, arc} }
 
 // readExtension decodes an extension into value, if the request has it.
 func readExtension(request *x509.CertificateRequest, arc int, value any) error {

@@ -39,13 +39,12 @@ func checkSignature(key crypto.PublicKey, algorithm x509.SignatureAlgorithm, raw
 		return mismatch
 	}
 	rsaKey, isRSA := key.(*rsa.PublicKey)
-	switch {
+	switch isPSS := signed.Algorithm.Algorithm.Equal(pssID()); {
 	case key == nil, isRSA && (rsaKey.N.BitLen() > MaxRSABits || rsaKey.N.BitLen() < fewestRSABits):
 		return unchecked
-	case !signed.Algorithm.Algorithm.Equal(pssID()):
-	case isRSA:
+	case isPSS && isRSA:
 		return checkPSS(rsaKey, signed)
-	default:
+	case isPSS:
 		return mismatch
 	}
 	err := (&x509.Certificate{PublicKey: key}).CheckSignature(algorithm, signed.Body.FullBytes, signed.Signature.RightAlign())

@@ -113,14 +113,6 @@ func TestChainsThatOpenSSLMakesAreServedWholeAndCanSign(t *testing.T) {
 	}
 }
 
-func assertSays(t *testing.T, want string, notes []string) {
-	t.Helper()
-	if want == "" {
-		assert.Empty(t, notes)
-	}
-	assert.Contains(t, strings.Join(notes, "; "), want)
-}
-
 func TestALeafThatNoGatewayCanLoadIsRefusedForWhatItIs(t *testing.T) {
 	t.Parallel()
 	for want, leaf := range map[string]string{

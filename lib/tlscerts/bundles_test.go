@@ -83,3 +83,24 @@ func TestAnUnreadablePartIsNamed(t *testing.T) {
 	s.requireServing(chain)
 	assert.Regexp(t, "^active: .*left out a part of the answer", s.status())
 }
+
+func TestAnAnswerWhoseUpperIntermediateIsMissingOrExpiredReplacesNothing(t *testing.T) {
+	t.Parallel()
+	s := newShop(t, 1, func(s *shop) { s.purpose = pki.ForServer })
+	root := s.ca
+	policy := root.Intermediate(t, "policy", pkitest.Validity{})
+	s.ca = policy.Intermediate(t, "issuing", pkitest.Validity{})
+	working := s.sign()
+	s.jump(61 * day)
+
+	next := s.ca.Sign(t, s.newest(), s.valid(lifetime))
+	lapsed := root.Certify(t, pkitest.CATemplate("policy"), policy.Key.Public(), pkitest.From(s.controller.Now().Add(-9*day), day))[0]
+	for want, chain := range map[string]pki.Chain{
+		`the certificate of "policy" is missing; add it to the chain`: next[:2],
+		"gave a certificate that expired at 2030-02-23":               {next[0], next[1], lapsed},
+	} {
+		s.send(providertest.Bag(providertest.Entry{CSR: pki.EncodeRequest(s.newest()), Certificate: chain.PEM()}))
+		assert.Regexp(t, "^blocked: .*"+want, s.status())
+		s.requireServing(working)
+	}
+}

@@ -85,7 +85,6 @@ func requireVerifies(t *testing.T, c *credential) {
 }
 
 func FuzzAnswers(f *testing.F) {
-
 	csr := pkitest.Request(f, pkitest.Key(f), "shop.example")
 	chain := pkitest.Root(f, "root", pkitest.Validity{}).Sign(f, csr, pkitest.Validity{})
 	f.Add(providertest.Bag(providertest.Answer(csr, chain))["certificates"], "", "")

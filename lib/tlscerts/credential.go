@@ -70,6 +70,13 @@ func (c *credential) renewalTime(share float64) time.Time {
 	return time.Unix(notBefore.Unix()+int64(lifetime*cmp.Or(share, defaultRenewAt)), 0).UTC()
 }
 
+// overdueTime leaves the provider a third of the time from renewal to expiry,
+// and the operator the rest: with the defaults, 10 and 20 days of 90.
+func (c *credential) overdueTime(share float64) time.Time {
+	due := c.renewalTime(share).Unix()
+	return time.Unix(due+(c.expiry().Unix()-due)/3, 0).UTC()
+}
+
 func (c *credential) content() (juju.SecretContent, error) {
 	key, err := pki.EncodeKey(c.Key)
 	if err != nil {

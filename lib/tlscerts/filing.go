@@ -22,10 +22,11 @@ func (s *syncer) publish(ctx context.Context, e exchange) error {
 	if e.unread != nil || wanted && !held {
 		return nil
 	}
-	filed, err := e.filed(ctx)
+	bag, err := e.relation.UnitData(ctx)
 	if err != nil {
 		return err
 	}
+	filed := filedIn(bag)
 	var entries []wireRequest
 	for _, sl := range e.slots {
 		entries = append(entries, sl.unreadRequests(filed)...)
@@ -45,9 +46,8 @@ func (s *syncer) publish(ctx context.Context, e exchange) error {
 	// A unit with nothing to say stays silent: "[]" would tell the provider to
 	// forget what a unit before it had asked for.
 	value := encodeList(entries)
-	bag, err := e.relation.UnitData(ctx)
-	if err != nil || value == bag[requestsKey] || len(entries) == 0 && bag[requestsKey] == "" {
-		return err
+	if value == bag[requestsKey] || len(entries) == 0 && bag[requestsKey] == "" {
+		return nil
 	}
 	if leaving, err := s.hook.Leaving(ctx); err != nil || leaving {
 		return err
@@ -55,11 +55,10 @@ func (s *syncer) publish(ctx context.Context, e exchange) error {
 	return e.relation.SetUnitData(ctx, juju.Databag{requestsKey: value})
 }
 
-// filed returns the requests in this unit's databag, and ignores anything else there.
-func (e exchange) filed(ctx context.Context) ([]wireRequest, error) {
-	bag, err := e.relation.UnitData(ctx)
+// filedIn returns the requests in this unit's databag, and ignores anything else there.
+func filedIn(bag juju.Databag) []wireRequest {
 	filed, _, _ := decodeList[wireRequest](bag, requestsKey)
-	return filed, err
+	return filed
 }
 
 func (c *credential) entry() wireRequest { return wireRequest{CSR: requestPEM(c.csr), CA: c.ca} }

@@ -69,10 +69,11 @@ func (s *syncer) relist(ctx context.Context, exchanges []exchange) error {
 		return nil
 	}
 	for _, e := range exchanges {
-		filed, err := e.filed(ctx)
+		bag, err := e.relation.UnitData(ctx)
 		if err != nil {
 			return err
 		}
+		filed := filedIn(bag)
 		for i, request := range e.requests {
 			want, err := request.spec(s.hook.Unit.App())
 			if err != nil {

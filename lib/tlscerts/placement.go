@@ -17,37 +17,6 @@ type placement struct {
 	outgoing []*slot
 }
 
-// outgoing finds the slots to keep while requests move to the providers that they
-// name. All stay while that provider is not related, as after a typo. Once it is,
-// those with a certificate stay until an earlier hook has stored its successor.
-func (s *syncer) outgoing(ctx context.Context, relations []*juju.Relation) (kept []*slot) {
-	for _, r := range s.requests {
-		var earlier []*slot
-		var related, signed bool
-		for _, relation := range relations {
-			if sl := s.store.find(relation.ID, r.ID); sl != nil && !r.mayGoTo(relation) {
-				earlier = append(earlier, sl)
-			}
-		}
-		if len(earlier) == 0 {
-			continue
-		}
-		for _, relation := range relations {
-			if relation.RemoteApp == r.Provider {
-				related, signed = true, signed || s.store.open(ctx, relation.ID, r.ID).current() != nil
-			}
-		}
-		for _, sl := range earlier {
-			s.store.load(ctx, sl)
-			mayBeServed := sl.current() != nil || sl.unread != nil || len(sl.lost) > 0
-			if !related || mayBeServed && !signed {
-				kept = append(kept, sl)
-			}
-		}
-	}
-	return kept
-}
-
 func newPlacement(r Requirer, listed []Request, stored, outgoing []*slot) placement {
 	p := placement{listed: listed, stored: slices.Clone(stored), outgoing: outgoing}
 	if !r.KeepUnlisted {
@@ -122,5 +91,27 @@ func (p placement) reserved(relation *juju.Relation) bool {
 		}
 		r, wanted := p.request(sl.Request)
 		return wanted && (r.asBefore() || relation.RemoteApp == "" || slices.Contains(p.outgoing, sl))
+	})
+}
+
+// outgoing finds the slots to keep while a request moves to the provider that it
+// names. All stay while that provider is not related, as after a typo. Once it is,
+// those with a certificate stay until an earlier hook has stored its successor.
+func (s *store) outgoing(ctx context.Context, r Request, relations []*juju.Relation) []*slot {
+	var earlier []*slot
+	for _, relation := range relations {
+		if sl := s.find(relation.ID, r.ID); sl != nil && !r.mayGoTo(relation) {
+			s.load(ctx, sl)
+			earlier = append(earlier, sl)
+		}
+	}
+	named := slices.IndexFunc(relations, func(relation *juju.Relation) bool { return relation.RemoteApp == r.Provider })
+	if len(earlier) == 0 || named < 0 {
+		return earlier
+	}
+	successor := s.open(ctx, relations[named].ID, r.ID)
+	return slices.DeleteFunc(earlier, func(sl *slot) bool {
+		mayBeServed := sl.current() != nil || sl.unread != nil || len(sl.lost) > 0
+		return successor.current() != nil || !mayBeServed
 	})
 }

@@ -66,10 +66,10 @@ type Inbox struct {
 	// to report. Malformed requests have already been denied.
 	Problems []juju.Status
 
-	provider Provider
-	hook     *juju.Hook
-	scope    *juju.Scope // nil after Read
-	desks    []*desk
+	provider  Provider
+	hook      *juju.Hook
+	scope     *juju.Scope // nil after Read
+	relations []*relationInbox
 	// unread is the first read from Juju that failed.
 	unread error
 }
@@ -90,9 +90,9 @@ func (p Provider) ReadIn(ctx context.Context, scope *juju.Scope) (*Inbox, error)
 	if err != nil || inbox.unread != nil {
 		scope.Unfinished()
 	}
-	covered := map[juju.RelationID]deskSummary{}
-	for _, d := range inbox.desks {
-		covered[d.relation.ID] = d.summary()
+	covered := map[juju.RelationID]relationSummary{}
+	for _, r := range inbox.relations {
+		covered[r.relation.ID] = r.summary()
 	}
 	all := juju.Summaries(scope, "tlscerts."+p.Endpoint, covered)
 	inbox.Problems = nil
@@ -113,12 +113,12 @@ func (p Provider) read(ctx context.Context, h *juju.Hook, list func(context.Cont
 	}
 	issuers := certificateCache{}
 	for _, relation := range relations {
-		d, err := readDesk(ctx, h, relation, issuers)
+		r, err := readRelation(ctx, h, relation, issuers)
 		inbox.unread = cmp.Or(inbox.unread, err)
-		if d != nil {
-			inbox.desks = append(inbox.desks, d)
-			inbox.Orders = append(inbox.Orders, d.orders...)
-			inbox.Problems = append(inbox.Problems, d.problems...)
+		if r != nil {
+			inbox.relations = append(inbox.relations, r)
+			inbox.Orders = append(inbox.Orders, r.orders...)
+			inbox.Problems = append(inbox.Problems, r.problems...)
 		}
 	}
 	return inbox, nil
@@ -132,9 +132,9 @@ func (in *Inbox) Complete(ctx context.Context, relation juju.RelationID) (bool, 
 	if leader, err := in.hook.IsLeader(ctx); err != nil || !leader {
 		return false, err
 	}
-	for _, d := range in.desks {
-		if d.relation.ID == relation {
-			return d.complete(ctx, in.hook)
+	for _, r := range in.relations {
+		if r.relation.ID == relation {
+			return r.complete(ctx, in.hook)
 		}
 	}
 	if in.scope != nil && !in.scope.Covers(relation) {
@@ -147,11 +147,11 @@ func (in *Inbox) Complete(ctx context.Context, relation juju.RelationID) (bool, 
 // Only what changed is written, and nothing once leadership is lost. An order
 // whose certificate the relation has no room for is left denied.
 func (in *Inbox) Publish(ctx context.Context) error {
-	for _, d := range in.desks {
+	for _, r := range in.relations {
 		if leader, err := in.hook.IsLeader(ctx); err != nil || !leader {
 			return err
 		}
-		if err := d.relation.SetAppData(ctx, d.databag(in.provider.Capabilities)); err != nil {
+		if err := r.relation.SetAppData(ctx, r.databag(in.provider.Capabilities)); err != nil {
 			return err
 		}
 	}

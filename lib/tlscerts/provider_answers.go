@@ -83,18 +83,20 @@ func (c certificateCache) chainOf(entry wireCertificate) pki.Chain {
 
 // databag encodes the answers. They are sorted, so the same answers always give
 // the same bytes. It denies the orders whose certificates do not fit.
-func (d *desk) databag(capabilities Capabilities) juju.Databag {
+func (r *relationInbox) databag(capabilities Capabilities) juju.Databag {
 	certificates := budgetedList[wireCertificate]{room: certificatesBudget}
 	denials := budgetedList[wireDenial]{room: denialsBudget}
 	full := Denial{Code: OtherDenial, Message: "the relation has no room for more certificates; withdraw some requests, or shorten this one"}
-	for _, order := range d.orders {
+	for _, order := range r.orders {
 		placed := false
 		for _, text := range order.spellings {
 			switch {
-			case len(order.Chain) > 0 && certificates.add(text, order.entry(text)):
-				placed = true
 			case len(order.Chain) > 0:
-				denials.add(text, wireDenial{CSR: text, Error: full})
+				fits := certificates.add(text, order.entry(text))
+				if !fits {
+					denials.add(text, wireDenial{CSR: text, Error: full})
+				}
+				placed = placed || fits
 			case order.Denial != nil:
 				denials.add(text, wireDenial{CSR: text, Error: *order.Denial})
 			}
@@ -103,7 +105,7 @@ func (d *desk) databag(capabilities Capabilities) juju.Databag {
 			order.Deny(full)
 		}
 	}
-	for _, denial := range d.rejected {
+	for _, denial := range r.rejected {
 		denials.add(denial.CSR, denial)
 	}
 
@@ -117,12 +119,12 @@ func (d *desk) databag(capabilities Capabilities) juju.Databag {
 	return bag
 }
 
-func (o *Order) entry(echo string) wireCertificate {
+func (o *Order) entry(request string) wireCertificate {
 	chain := make([]string, len(o.Chain))
 	for i, cert := range o.Chain {
 		chain[i] = wirePEM(pki.EncodeCertificates(cert))
 	}
-	return wireCertificate{CSR: echo, Certificate: chain[0], CA: chain[len(chain)-1], Chain: chain, Revoked: o.Revoked}
+	return wireCertificate{CSR: request, Certificate: chain[0], CA: chain[len(chain)-1], Chain: chain, Revoked: o.Revoked}
 }
 
 // budgetedList is a JSON list that stops growing at a size, and takes no entry
@@ -137,6 +139,7 @@ type encodedEntry struct {
 	json []byte
 }
 
+// add reports whether the entry fitted. The list is sorted by key.
 func (l *budgetedList[T]) add(key string, entry T) bool {
 	encoded, _ := json.Marshal(entry) // cannot fail for the wire types
 	if len(encoded) >= l.room || len(encoded) > maxEntryBytes || len(l.entries) == maxEntries {

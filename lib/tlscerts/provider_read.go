@@ -14,8 +14,8 @@ import (
 
 const maxOrderBytes = 32 << 10
 
-// A desk is the provider's view of one relation.
-type desk struct {
+// A relationInbox is one relation's part of an [Inbox].
+type relationInbox struct {
 	relation *juju.Relation
 	units    []juju.Unit
 	orders   []*Order
@@ -23,172 +23,180 @@ type desk struct {
 	// rejected denies the requests that never became orders.
 	rejected []wireDenial
 	problems []juju.Status
-	// spoken is whether any databag has the request key, and partial whether
-	// any could not be read.
-	spoken, partial bool
+	// hasRequestsKey is whether any of the requirer's databags has that key.
+	hasRequestsKey bool
+	// partial is whether any of them could not be read.
+	partial bool
 }
 
-// readDesk returns what it could read, with the first error. The desk is nil
+// readRelation returns what it could read, with the first error. The result is nil
 // if what we published is unknown, since then nothing may be written.
-func readDesk(ctx context.Context, h *juju.Hook, relation *juju.Relation, issuers certificateCache) (*desk, error) {
+func readRelation(ctx context.Context, h *juju.Hook, relation *juju.Relation, issuers certificateCache) (*relationInbox, error) {
 	ours, err := relation.AppData(ctx)
 	if err != nil {
 		return nil, err
 	}
-	d := &desk{relation: relation, byDER: map[string]*Order{}}
-	requests, err := d.readRequests(ctx)
-	d.partial = err != nil
+	r := &relationInbox{relation: relation, byDER: map[string]*Order{}}
+	requests, err := r.readRequests(ctx)
+	r.partial = err != nil
 
 	published := readPublished(ours, issuers)
-	d.takeOrders(requests, published)
+	r.takeOrders(requests, published)
 	absent := published.without(requests)
 	if len(absent) == 0 {
-		return d, err
+		return r, err
 	}
-	complete, completeErr := d.complete(ctx, h)
+	complete, completeErr := r.complete(ctx, h)
 	if !complete {
-		d.hold(absent, published)
+		r.hold(absent, published)
 	}
-	return d, cmp.Or(err, completeErr)
+	return r, cmp.Or(err, completeErr)
 }
 
-func (d *desk) readRequests(ctx context.Context) ([]wireRequest, error) {
-	bag, appErr := d.relation.RemoteAppData(ctx)
-	requests := d.requestsIn(bag)
-	units, err := d.relation.RemoteUnits(ctx)
-	d.units = units
+func (r *relationInbox) readRequests(ctx context.Context) ([]wireRequest, error) {
+	bag, appErr := r.relation.RemoteAppData(ctx)
+	requests := r.requestsIn(bag)
+	units, err := r.relation.RemoteUnits(ctx)
+	r.units = units
 	for _, unit := range units {
-		bag, unitErr := d.relation.RemoteUnitData(ctx, unit)
-		requests, err = append(requests, d.requestsIn(bag)...), cmp.Or(err, unitErr)
+		bag, unitErr := r.relation.RemoteUnitData(ctx, unit)
+		requests, err = append(requests, r.requestsIn(bag)...), cmp.Or(err, unitErr)
 	}
 	return requests, cmp.Or(appErr, err)
 }
 
-func (d *desk) requestsIn(bag juju.Databag) []wireRequest {
-	app := d.relation.RemoteApp
+func (r *relationInbox) requestsIn(bag juju.Databag) []wireRequest {
+	app := r.relation.RemoteApp
 	if bag[requestsKey] == "" {
 		if cmp.Or(bag["cert_requests"], bag["common_name"], bag["client_cert_requests"], bag["application_cert_requests"]) != "" {
-			d.report(juju.Blocked("%s speaks the legacy tls-certificates protocol (v0), which has no signing requests; "+
+			r.report(juju.Blocked("%s speaks the legacy tls-certificates protocol (v0), which has no signing requests; "+
 				"refresh it or remove the relation", app))
 		}
 		return nil
 	}
-	d.spoken = true
+	r.hasRequestsKey = true
 	requests, skipped, err := decodeList[wireRequest](bag, requestsKey)
 	switch {
 	case err != nil:
-		d.report(juju.Active("ignoring requests from %s: %v", app, err))
+		r.report(juju.Active("ignoring requests from %s: %v", app, err))
 	case skipped > 0:
-		d.report(juju.Active("ignoring a malformed request from %s", app))
+		r.report(juju.Active("ignoring a malformed request from %s", app))
 	}
 	return requests
 }
 
-func (d *desk) report(problem juju.Status) {
-	if !slices.Contains(d.problems, problem) {
-		d.problems = append(d.problems, problem)
+func (r *relationInbox) report(problem juju.Status) {
+	if !slices.Contains(r.problems, problem) {
+		r.problems = append(r.problems, problem)
 	}
 }
 
 // takeOrders makes one order of each distinct request.
-func (d *desk) takeOrders(requests []wireRequest, published publishedAnswers) {
+func (r *relationInbox) takeOrders(requests []wireRequest, published publishedAnswers) {
 	// Past the limit, what has a certificate keeps its place.
-	waiting := func(r wireRequest) int { return 1 - min(1, len(published.answers[r.CSR].Chain)) }
-	slices.SortStableFunc(requests, func(a, b wireRequest) int { return cmp.Compare(waiting(a), waiting(b)) })
+	var granted, others []wireRequest
+	for _, request := range requests {
+		if len(published.answers[request.CSR].Chain) > 0 {
+			granted = append(granted, request)
+		} else {
+			others = append(others, request)
+		}
+	}
 
 	seen := map[string]bool{}
-	for _, request := range requests {
+	for _, request := range append(granted, others...) {
 		if seen[request.CSR] {
 			continue
 		}
 		seen[request.CSR] = true
 		if len(seen) > MaxOrders {
-			d.reject(request.CSR, fmt.Sprintf("the relation has more than %d requests; withdraw some", MaxOrders))
-			d.report(juju.Blocked("%s has more than %d requests, and the rest are refused; have it withdraw some", d.relation.RemoteApp, MaxOrders))
+			r.reject(request.CSR, fmt.Sprintf("the relation has more than %d requests; withdraw some", MaxOrders))
+			r.report(juju.Blocked("%s has more than %d requests, and the rest are refused; have it withdraw some", r.relation.RemoteApp, MaxOrders))
 			continue
 		}
-		order, err := d.newOrder(request.CSR, published)
+		order, err := r.newOrder(request.CSR, published)
 		if err != nil {
-			d.reject(request.CSR, err.Error())
-			d.report(juju.Active("ignoring a malformed request from %s", d.relation.RemoteApp))
+			r.reject(request.CSR, err.Error())
+			r.report(juju.Active("ignoring a malformed request from %s", r.relation.RemoteApp))
 			continue
 		}
 		order.CA = request.CA
-		d.add(order)
+		r.add(order)
 	}
 }
 
 // add merges the spellings of one request.
-func (d *desk) add(order *Order) {
-	if same, ok := d.byDER[string(order.CSR.Raw)]; ok {
+func (r *relationInbox) add(order *Order) {
+	if same, ok := r.byDER[string(order.CSR.Raw)]; ok {
 		same.spellings = append(same.spellings, order.spellings...)
 		return
 	}
-	d.byDER[string(order.CSR.Raw)] = order
-	d.orders = append(d.orders, order)
+	r.byDER[string(order.CSR.Raw)] = order
+	r.orders = append(r.orders, order)
 }
 
-func (d *desk) newOrder(text string, published publishedAnswers) (*Order, error) {
-	if !mayEcho(text) {
+func (r *relationInbox) newOrder(text string, published publishedAnswers) (*Order, error) {
+	if !canAnswer(text) {
 		return nil, fmt.Errorf("the request is empty, larger than %d KiB, or holds a private key", maxOrderBytes>>10)
 	}
 	csr, err := pki.ParseRequest(text)
 	if err != nil {
 		return nil, err
 	}
-	return &Order{Relation: d.relation, CSR: csr, Answer: published.answerTo(text), spellings: []string{text}}, nil
+	return &Order{Relation: r.relation, CSR: csr, Answer: published.answerTo(text), spellings: []string{text}}, nil
 }
 
-func mayEcho(text string) bool {
+// canAnswer reports whether a request is fit to repeat in our databag, as every answer does.
+func canAnswer(text string) bool {
 	return text != "" && len(text) <= maxOrderBytes && !strings.Contains(text, "PRIVATE KEY-")
 }
 
-func (d *desk) reject(text, why string) {
-	if mayEcho(text) {
-		d.rejected = append(d.rejected, wireDenial{CSR: text, Error: Denial{Code: OtherDenial, Message: why}})
+func (r *relationInbox) reject(text, why string) {
+	if canAnswer(text) {
+		r.rejected = append(r.rejected, wireDenial{CSR: text, Error: Denial{Code: OtherDenial, Message: why}})
 	}
 }
 
 // hold keeps the answers to requests that are out of sight.
-func (d *desk) hold(texts []string, published publishedAnswers) {
+func (r *relationInbox) hold(texts []string, published publishedAnswers) {
 	for _, text := range texts {
-		order, err := d.newOrder(text, published)
+		order, err := r.newOrder(text, published)
 		if err != nil {
-			d.reject(text, err.Error())
+			r.reject(text, err.Error())
 			continue
 		}
 		order.Held, order.CA = true, len(order.Chain) > 0 && order.Chain.Leaf().IsCA
-		d.add(order)
+		r.add(order)
 	}
 }
 
-// deskSummary is what a narrow hook knows of a relation that it does not read.
-type deskSummary struct {
+// relationSummary is what a scoped hook knows of a relation that it does not read.
+type relationSummary struct {
 	// Requests is a digest of all that is asked for.
 	Requests []byte        `json:"requests"`
 	Problems []juju.Status `json:"problems,omitempty"`
 }
 
-func (d *desk) summary() deskSummary {
+func (r *relationInbox) summary() relationSummary {
 	digest := sha256.New()
-	for _, order := range d.orders {
+	for _, order := range r.orders {
 		_, _ = fmt.Fprintln(digest, order.CA, order.Held, order.spellings) // a hash takes every write
 	}
-	_, _ = fmt.Fprintln(digest, d.spoken, d.rejected)
-	return deskSummary{digest.Sum(nil), d.problems}
+	_, _ = fmt.Fprintln(digest, r.hasRequestsKey, r.rejected)
+	return relationSummary{digest.Sum(nil), r.problems}
 }
 
-// complete reports whether a request that is not on the desk was withdrawn.
-func (d *desk) complete(ctx context.Context, h *juju.Hook) (bool, error) {
+// complete reports whether a request that is not among the orders was withdrawn.
+func (r *relationInbox) complete(ctx context.Context, h *juju.Hook) (bool, error) {
 	switch {
-	case d.partial:
+	case r.partial:
 		return false, nil
 	case h.Event.Kind == juju.UpdateStatus:
-		// Juju has nothing else to deliver, so units that are silent mean it:
-		// current Python libraries withdraw by deleting the key.
-		return d.spoken || len(d.units) > 0, nil
-	case !d.spoken:
-		// The requirer is scaled to zero, or its new unit has yet to speak.
+		// Juju has no other hook to deliver, so a unit without the key has withdrawn
+		// its requests: current Python libraries do that by deleting the key.
+		return r.hasRequestsKey || len(r.units) > 0, nil
+	case !r.hasRequestsKey:
+		// The requirer is scaled to zero, or its new unit has yet to write its requests.
 		return false, nil
 	}
 	// A leader that is leaving sees every remote unit depart, and a new one
@@ -197,13 +205,13 @@ func (d *desk) complete(ctx context.Context, h *juju.Hook) (bool, error) {
 		return false, err
 	}
 	goal, err := h.GoalState(ctx)
-	remote := goal.Relations[d.relation.Endpoint]
-	if _, listed := remote[d.relation.RemoteApp]; !listed {
+	remote := goal.Relations[r.relation.Endpoint]
+	if _, listed := remote[r.relation.RemoteApp]; !listed {
 		return false, err // it is in another model, so its units are unknown
 	}
 	for name, state := range remote {
 		unit := juju.Unit(name)
-		if strings.HasPrefix(name, d.relation.RemoteApp+"/") && state.Status != "dying" && !slices.Contains(d.units, unit) {
+		if strings.HasPrefix(name, r.relation.RemoteApp+"/") && state.Status != "dying" && !slices.Contains(r.units, unit) {
 			return false, nil
 		}
 	}

@@ -60,14 +60,21 @@ func newProviderRig(t *testing.T, units int) *providerRig {
 			return inbox.Publish(ctx)
 		})
 	require.NoError(t, err)
-	r.controller, err = jujutest.NewController(jujutest.Options{Start: wiretest.Now()})
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, r.controller.Close()) })
-	r.model, err = r.controller.AddModel("test", jujutest.ModelConfig{})
-	require.NoError(t, err)
-	r.provider, err = r.model.Deploy(charm, jujutest.DeployOptions{Units: units})
-	require.NoError(t, err)
+	r.deploy(charm, units, jujutest.Options{Start: wiretest.Now()})
 	return r
+}
+
+// deploy starts the controller, with charm as the provider.
+func (r *providerRig) deploy(charm *jujutest.Charm, units int, options jujutest.Options) {
+	r.Helper()
+	var err error
+	r.controller, err = jujutest.NewController(options)
+	require.NoError(r, err)
+	r.Cleanup(func() { assert.NoError(r, r.controller.Close()) })
+	r.model, err = r.controller.AddModel("test", jujutest.ModelConfig{})
+	require.NoError(r, err)
+	r.provider, err = r.model.Deploy(charm, jujutest.DeployOptions{Units: units})
+	require.NoError(r, err)
 }
 
 func (r *providerRig) settle(faults ...jujutest.Fault) {

@@ -177,7 +177,7 @@ func TestProviderDropsWithdrawnRequests(t *testing.T) {
 	assert.Len(t, r.published(app), 1)
 
 	r.write(app, 0, juju.Databag{"certificate_signing_requests": ""})
-	assert.Contains(t, r.published(app), kept, "a deleted key could be a unit that has yet to speak")
+	assert.Contains(t, r.published(app), kept, "a deleted key could be a unit that has yet to write its requests")
 	r.updateStatus()
 	assert.Empty(t, r.published(app))
 }

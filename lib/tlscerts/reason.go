@@ -1,9 +1,5 @@
 package tlscerts
 
-import (
-	"time"
-)
-
 // Reason classifies a [State], for alerts, logs and decisions. Its value is fit
 // for a metric's label.
 type Reason string
@@ -34,10 +30,3 @@ const (
 	// should go on serving whatever it served.
 	Unknown Reason = "unknown"
 )
-
-// overdueTime leaves the provider a third of the time from renewal to expiry,
-// and the operator the rest: with the defaults, 10 and 20 days of 90.
-func (c *credential) overdueTime(share float64) time.Time {
-	due := c.renewalTime(share).Unix()
-	return time.Unix(due+(c.expiry().Unix()-due)/3, 0).UTC()
-}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/gateway-tls/gateway-tls/internal/field"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
 )
@@ -146,7 +147,7 @@ func (s spec) checkSize() error {
 		size += len(name) + 3 // and its tag and length
 	}
 	if size > maxSubjectAndNames {
-		return errors.NewNotValid(nil, fmt.Sprintf("the subject and names take %d bytes, more than the limit of %d", size, maxSubjectAndNames))
+		return field.Invalid("the subject and names take %d bytes, more than the limit of %d", size, maxSubjectAndNames)
 	}
 	return nil
 }

@@ -22,7 +22,8 @@ type slot struct {
 	Keys []string `json:"keys"`
 	// Filed is when the newest request was made.
 	Filed time.Time `json:"filed"`
-	// Failures counts the requests in a row that replaced a worthless answer.
+	// Failures counts the requests in a row that replaced an answer which was
+	// expired, revoked, or due for renewal on arrival.
 	Failures int `json:"failures,omitempty"`
 	// Renew is set while a renewal asked for by hand has yet to be filed.
 	Renew bool `json:"renew,omitempty"`
@@ -45,6 +46,7 @@ func isSlot(relation juju.RelationID, request string) func(*slot) bool {
 	return func(s *slot) bool { return s.Relation == relation && s.Request == request }
 }
 
+// hold sets the slot's credentials, and lists their keys.
 func (s *slot) hold(credentials []*credential) {
 	s.credentials = credentials
 	if s.current() != nil {
@@ -110,7 +112,7 @@ func (s *slot) review(want *spec, given answers, criteria pki.Criteria) {
 // attempt is a slot's next request, with the time at which it is due.
 type attempt struct {
 	at time.Time
-	// retry is whether that request replaces a worthless answer.
+	// retry is whether that request counts among the slot's Failures.
 	retry bool
 }
 

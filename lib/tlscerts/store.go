@@ -168,8 +168,9 @@ func (s *store) unsaved() bool {
 	})
 }
 
-// mustSweep is true in the hooks that follow any commit that failed half way
-// and left the index no reason to change: its retry, or a new leader's first.
+// mustSweep reports whether to look for stray keys although the index has not
+// changed. A commit that fails half way can leave some, and is followed by a lost
+// index, by the retry of relation-broken, or by a new leader.
 func (s *store) mustSweep() bool {
 	event := s.hook.Event
 	return s.lost || event.Kind == juju.LeaderElected || event.Kind == juju.RelationBroken && event.Relation.Endpoint == s.endpoint

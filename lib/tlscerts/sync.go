@@ -83,7 +83,11 @@ func (s *syncer) observe(ctx context.Context) ([]exchange, error) {
 	if s.store, err = openStore(ctx, s.hook, s.Requirer); err != nil {
 		return nil, err
 	}
-	placement := newPlacement(s.Requirer, s.requests, s.store.slots, s.outgoing(ctx, relations))
+	var outgoing []*slot
+	for _, request := range s.requests {
+		outgoing = append(outgoing, s.store.outgoing(ctx, request, relations)...)
+	}
+	placement := newPlacement(s.Requirer, s.requests, s.store.slots, outgoing)
 	exchanges, count := make([]exchange, len(relations)), 0
 	for i, relation := range relations {
 		bag, unread := relation.RemoteAppData(ctx)
@@ -203,7 +207,7 @@ func (s *syncer) exchangeWithProvider(ctx context.Context, e exchange, sl *slot,
 	return state, nil
 }
 
-// request gives sl a new key if this unit may, and returns the attempt still to come.
+// request gives sl a new key, if this unit may write. If not, it returns next, which is still due.
 func (s *syncer) request(ctx context.Context, sl *slot, want *spec, next attempt) (attempt, error) {
 	if may, err := s.mayWrite(ctx); err != nil || !may {
 		return next, err

@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"crypto/x509"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/juju/errors"
-
+	"github.com/gateway-tls/gateway-tls/internal/field"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
 )
@@ -136,12 +134,12 @@ type Capabilities struct {
 func decodeList[T any](bag juju.Databag, key string) (entries []T, skipped int, err error) {
 	value := strings.TrimSpace(bag[key])
 	if len(value) > maxValueBytes {
-		return nil, 0, errors.NewNotValid(nil, fmt.Sprintf("%s is larger than %d MiB", key, maxValueBytes>>20))
+		return nil, 0, field.Invalid("%s is larger than %d MiB", key, maxValueBytes>>20)
 	}
 	if value == "" || value == "null" {
 		return nil, 0, nil
 	}
-	notList := func() error { return errors.NewNotValid(nil, key+" is not a JSON list") }
+	notList := func() error { return field.Invalid("%s is not a JSON list", key) }
 	decoder := json.NewDecoder(strings.NewReader(value))
 	if start, _ := decoder.Token(); start != json.Delim('[') {
 		return nil, 0, notList()
@@ -149,7 +147,7 @@ func decodeList[T any](bag juju.Databag, key string) (entries []T, skipped int, 
 	var raw json.RawMessage
 	for decoder.More() {
 		if len(entries)+skipped == maxEntries {
-			return entries, skipped, errors.NewNotValid(nil, fmt.Sprintf("%s has more than %d entries", key, maxEntries))
+			return entries, skipped, field.Invalid("%s has more than %d entries", key, maxEntries)
 		}
 		if decoder.Decode(&raw) != nil {
 			return nil, 0, notList()
