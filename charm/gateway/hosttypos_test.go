@@ -12,12 +12,12 @@ func TestAMisspeltProviderOrApplicationChangesNothing(t *testing.T) {
 	const misspeltProvider = "is not related; correct hosts, or run: juju integrate gateway-tls:certificates corprate"
 	eachKind(t, func(t *testing.T, kind string) {
 		s := newSites(t, kind, 2)
-		secretAndRest := s.hosts[strings.Index(s.hosts, "secret: "):]
+		_, uri, _ := strings.Cut(s.hosts, "secret: ")
 		before, keys := s.objects(), s.keys()
 		for _, typo := range []struct{ old, typed, status string }{
 			{"provider: corporate", "provider: corprate", "api.example keeps its earlier certificate, since corprate " + misspeltProvider},
 			{"shop.example: shop", "shop.example: {application: shop, provider: corprate}", "shop.example keeps its earlier certificate"},
-			{secretAndRest, "provider: corprate}", "*.tenant.example keeps its earlier certificate"},
+			{"secret: " + uri, "provider: corprate}", "*.tenant.example keeps its earlier certificate"},
 			{"application: api", "application: apo", "api.example still leads to api, since apo is not related; correct hosts, or run: juju integrate gateway-tls:ingress apo"},
 		} {
 			s.configure(settings{"hosts": strings.Replace(s.hosts, typo.old, typo.typed, 1)})
