@@ -21,11 +21,12 @@ import (
 
 // settings are the command line's.
 type settings struct {
-	peers  []string
-	rounds int
-	scale  int
-	calls  bool
-	only   string
+	peers   []string
+	rounds  int
+	scale   int
+	foreign int
+	calls   bool
+	only    string
 }
 
 func main() {
@@ -37,6 +38,7 @@ func main() {
 	})
 	flag.IntVar(&s.rounds, "rounds", 21, "how many times to run each hook")
 	flag.IntVar(&s.scale, "scale", 10, "how many times the relations and requests the larger models have")
+	flag.IntVar(&s.foreign, "foreign", 0, "how many objects of each kind the cluster holds that are not the charm's")
 	flag.BoolVar(&s.calls, "calls", false, "list each hook's tool calls on standard error")
 	flag.StringVar(&s.only, "only", "", "measure only the rows whose name holds this `text`")
 	flag.Parse()
@@ -102,6 +104,13 @@ func run(ctx context.Context, s settings) error {
 	}
 	if len(subjects)+len(r.bringUps) == 0 {
 		return fmt.Errorf("no row's name holds %q; docs/contributors/performance.md lists them", s.only)
+	}
+
+	if s.foreign > 0 {
+		log.Printf("==> Creating %d foreign objects of each kind", s.foreign)
+		if err := l.crowd(ctx, s.foreign); err != nil {
+			return err
+		}
 	}
 
 	log.Printf("==> Timing %d rounds", s.rounds)
