@@ -92,8 +92,6 @@ func (r *run) routeState(request ingress.Request) string {
 		return "not served: " + r.hostTrouble(origin)
 	case !r.applied.gateway.Open(), r.applied.unwritten(origin), !r.applied.outcome.GatewaysReady:
 		return "not served: " + r.problems()
-	case slices.ContainsFunc(r.conditions, func(c model.Condition) bool { return c.Route == origin }):
-		return "starting: waiting for the gateway's controller"
 	}
 	return cmp.Or(r.messages(func(c model.Condition) bool {
 		return c.Reason == model.NotProgrammed && c.Route == "" && c.Level != juju.LevelActive

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/inventory"
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/model"
@@ -16,6 +15,7 @@ import (
 // inspect reports what keeps clients from being served although the charm's own
 // objects are in place. It only reads, and its findings change only the status.
 func (r *run) inspect(ctx context.Context, v view, g model.Gateway) error {
+	g.Routes = r.withRoutesOutOfScope(g.Routes)
 	if !g.Open() || v.client.Outage() != nil {
 		return nil
 	}
@@ -26,23 +26,12 @@ func (r *run) inspect(ctx context.Context, v view, g model.Gateway) error {
 		return c.Reason == model.NotProgrammed && c.Route != "" && slices.ContainsFunc(backends, func(b model.Condition) bool { return b.Route == c.Route })
 	})
 	for _, condition := range slices.Concat(proxy, backends) {
-		r.hook.WakeLeaderAt(condition.Recheck)
+		if !condition.Recheck.IsZero() {
+			r.scope.Watch(condition.Status, condition.Recheck)
+		}
 		r.report(condition)
 	}
-	if slices.ContainsFunc(r.conditions, func(c model.Condition) bool { return c.Reason == model.Unreachable }) {
-		r.retractServing()
-	}
 	return errors.Join(proxyErr, err)
-}
-
-// retractServing turns "serving" into "configured for" in the status, since no
-// client gets through.
-func (r *run) retractServing() {
-	for i, c := range r.conditions {
-		if what, claims := strings.CutPrefix(c.Message, "serving "); claims && c.Reason == model.Serving {
-			r.conditions[i] = model.Serving.Active("configured for %s", what)
-		}
-	}
 }
 
 // inspectBackends requires the Service and the port that each route, and the
@@ -85,16 +74,12 @@ func (r *run) inspectBackends(ctx context.Context, v view, g model.Gateway) (con
 		grace := model.Grace{Since: b.from.CreationTimestamp.Time, Now: r.hook.Now(), Patience: model.StartPatience}
 		switch s := services.Named(b.ref); {
 		case !s.Found:
-			conditions = append(conditions, grace.Noted(b.blocked(fmt.Sprintf("%s does not exist; check the name that the application sends", s))))
+			conditions = append(conditions, grace.Waiting(b.blocked(fmt.Sprintf("%s does not exist; check the name that the application sends", s))))
 		case !s.Accepts(b.port):
 			// Juju makes the Service with a placeholder, until the charm opens its port.
 			grace.Since = model.Latest(b.from.Changed(), s.Created)
-			c := b.blocked(fmt.Sprintf("%s has no port %d (it has %s); have the application open that port, or send another", s, b.port, s.Ports()))
-			if c.Reason == model.Unreachable {
-				conditions = append(conditions, grace.Waiting(c))
-			} else {
-				conditions = append(conditions, grace.Noted(c))
-			}
+			conditions = append(conditions, grace.Waiting(b.blocked(
+				fmt.Sprintf("%s has no port %d (it has %s); have the application open that port, or send another", s, b.port, s.Ports()))))
 		}
 	}
 	return conditions, nil

@@ -95,14 +95,14 @@ func (w *world) warnings() (messages []string) {
 	return messages
 }
 
-// requireEscalation requires that a cause counts as starting, at some level, until
+// requireEscalation requires that a cause counts as starting until
 // the patience is over, and that the charm then wakes itself, blocks and warns.
-func (w *world) requireEscalation(level string, patience time.Duration, cause, remedy string) {
+func (w *world) requireEscalation(patience time.Duration, cause, remedy string) {
 	w.Helper()
 	warned := len(w.warnings())
-	require.Contains(w, w.look(), "starting: "+cause+"; if that lasts, "+remedy)
+	require.Contains(w, w.look(), "waiting: starting: "+cause+"; if that lasts, "+remedy)
 	w.jump(patience - 2*time.Second)
-	require.True(w, strings.HasPrefix(w.status(), level+": "), w.status())
+	require.True(w, strings.HasPrefix(w.status(), "waiting: "), w.status())
 	require.Len(w, w.warnings(), warned, "what is starting alarms no one")
 	w.jump(4 * time.Second)
 	require.Equal(w, "blocked: "+cause+"; "+remedy, w.status())
@@ -117,13 +117,13 @@ func TestARouteNeedsItsServiceAndPort(t *testing.T) {
 		w.secure()
 		w.putBackend("shop", "sound", 8080)
 		w.route("sound")
-		require.Equal(t, secureStatus, w.status())
+		require.Equal(t, secureStatus, w.look())
 
 		web := w.route("web")
 		assert.NotEmpty(t, web.url(), "an application may need its URL to start")
-		w.requireEscalation("active", model.StartPatience, "web is not served: Service shop/web does not exist", "check the name that the application sends")
+		w.requireEscalation(model.StartPatience, "web is not served: Service shop/web does not exist", "check the name that the application sends")
 		w.putBackend("shop", "web", 65535)
-		w.requireEscalation("active", model.StartPatience,
+		w.requireEscalation(model.StartPatience,
 			"web is not served: Service shop/web has no port 8080 (it has 65535)", "have the application open that port, or send another")
 		w.putBackend("shop", "web", 8080)
 		assert.Equal(t, secureStatus, w.look())
@@ -135,12 +135,29 @@ func TestARouteNeedsItsServiceAndPort(t *testing.T) {
 	})
 }
 
+func TestTheUnitTurnsActiveUnaidedOnceAStartIsOver(t *testing.T) {
+	eachKind(t, func(t *testing.T, kind string) {
+		w := newWatchedWorld(t, kind)
+		w.secure()
+		for age, within := range map[time.Duration]time.Duration{0: 6 * time.Second, time.Minute: 16 * time.Second, 8 * time.Minute: 61 * time.Second} {
+			name := fmt.Sprintf("web%.0f", age.Minutes())
+			w.route(name)
+			w.jump(age)
+			require.Contains(t, w.status(), "waiting: starting: "+name+" is not served")
+			w.putBackend("shop", name, 8080)
+			w.jump(within)
+			require.Equal(t, secureStatus, w.status())
+		}
+		assert.Empty(t, w.warnings())
+	})
+}
+
 func TestAHostsRouteIsInspectedToo(t *testing.T) {
 	eachKind(t, func(t *testing.T, kind string) {
 		w := newWatchedWorld(t, kind)
 		w.configure(settings{"hosts": "a.example: web\nb.example: web"})
 		w.route("web")
-		w.requireEscalation("active", model.StartPatience, "web is not served: Service shop/web does not exist", "check the name that the application sends")
+		w.requireEscalation(model.StartPatience, "web is not served: Service shop/web does not exist", "check the name that the application sends")
 	})
 }
 
@@ -149,7 +166,7 @@ func TestAnAuthenticationServiceNeedsItsPort(t *testing.T) {
 	w := newWatchedWorld(t, "istio")
 	w.putBackend(namespace, "keeper", 4180)
 	w.requirer("keeper", "ingress-auth").send(authRequest())
-	w.requireEscalation("waiting", model.StartPatience,
+	w.requireEscalation(model.StartPatience,
 		"requests are refused, since they cannot be authenticated: Service kubeflow/keeper has no port 8080 (it has 4180)",
 		"have the application open that port, or send another")
 	w.putBackend(namespace, "keeper", 8080)
@@ -161,11 +178,11 @@ func TestAGatewayThatIsNotInstalledIsNotSaidToServe(t *testing.T) {
 		w := newBareWorld(t, kind)
 		w.configure(settings{"gateway-kind": kind})
 		w.secure()
-		assert.Contains(t, w.status(), "active: configured for HTTPS;")
+		assert.NotContains(t, w.status(), "serving")
 		if kind == "istio" {
-			w.requireEscalation("active", model.StartPatience, "no pod has the labels istio=ingressgateway", "install Istio's gateway, or correct gateway-selector")
+			w.requireEscalation(model.StartPatience, "no pod has the labels istio=ingressgateway", "install Istio's gateway, or correct gateway-selector")
 		} else {
-			w.requireEscalation("active", model.StartPatience,
+			w.requireEscalation(model.StartPatience,
 				"GatewayClass istio not found, so nothing serves the Gateway", "install its controller, or correct gateway-class")
 		}
 	})
@@ -177,7 +194,7 @@ func TestIstiosPodsMustBeReadyBehindTheServiceAndBesideTheSecret(t *testing.T) {
 	w.secure()
 	w.jump(day)
 	w.putPod(podRef, "ingressgateway", false)
-	w.requireEscalation("waiting", model.StartPatience,
+	w.requireEscalation(model.StartPatience,
 		"no pod with the labels istio=ingressgateway is ready", "run: kubectl describe pods -n kubeflow -l istio=ingressgateway")
 	w.putPod(podKind.Ref(namespace, "second"), "ingressgateway", true)
 	assert.Equal(t, secureStatus, w.look())
@@ -234,13 +251,13 @@ func TestWhatTheControllerSaysOfTheGateway(t *testing.T) {
 	accepted := w.verdict("Accepted", "True", "")
 
 	w.putGatewayStatus(w.verdict("Accepted", "Unknown", "Pending"), w.verdict("Programmed", "Unknown", "Pending"))
-	w.requireEscalation("waiting", model.StartPatience,
+	w.requireEscalation(model.StartPatience,
 		"no controller has answered for Gateway kubeflow/istio-gateway", "check that example.com/controller is running and watches this namespace")
 	w.putGatewayStatus(w.verdict("Accepted", "False", "InvalidParameters"))
-	w.requireEscalation("waiting", model.VerdictPatience,
+	w.requireEscalation(model.VerdictPatience,
 		"its controller does not accept Gateway kubeflow/istio-gateway: InvalidParameters", "check gateway-class and the ports")
 	w.putGatewayStatus(accepted, w.verdict("Programmed", "False", "NoResources"))
-	w.requireEscalation("waiting", model.StartPatience,
+	w.requireEscalation(model.StartPatience,
 		"Gateway kubeflow/istio-gateway is not programmed: NoResources", "check its pods and the log of its controller")
 	w.putGatewayStatus(accepted, w.verdict("Programmed", "False", "AddressNotAssigned"))
 	assert.Equal(t, secureStatus+"; Gateway kubeflow/istio-gateway is not programmed: AddressNotAssigned", w.look(), "a node port works")
@@ -250,7 +267,7 @@ func TestWhatTheControllerSaysOfTheGateway(t *testing.T) {
 	}
 	for kind, status := range map[string]string{"Accepted": "False", "ResolvedRefs": "False", "Conflicted": "True", "Programmed": "False"} {
 		listener("https", w.verdict(kind, status, "Bad"+kind))
-		w.requireEscalation("waiting", model.VerdictPatience,
+		w.requireEscalation(model.VerdictPatience,
 			"its controller does not serve the listener https: Bad"+kind, "check its port and Secret with kubectl describe")
 	}
 	listener("theirs", w.verdict("Accepted", "False", "Bad"))
@@ -280,16 +297,14 @@ func TestWhatTheControllerSaysOfARoute(t *testing.T) {
 	w.putBackend("shop", "web", 8080)
 	w.cluster.AfterWrite = nil
 	ref := w.route("web").routeRef(httpRouteKind, "shop", "kubeflow-gateway-tls-web")
-	assert.Equal(t, secureStatus, w.status(), "no route is answered for at once")
-	w.jump(model.VerdictPatience + time.Second)
-	w.requireEscalation("waiting", model.StartPatience-model.VerdictPatience-time.Second,
+	w.requireEscalation(model.StartPatience,
 		"web is not served: no controller has answered for "+ref.String(), "check that example.com/controller is running and watches that namespace")
 
 	w.putRouteStatus(ref, w.verdict("Accepted", "False", "NotAllowedByListeners"))
-	w.requireEscalation("waiting", model.VerdictPatience,
+	w.requireEscalation(model.VerdictPatience,
 		"web is not served: its controller does not accept "+ref.String()+": NotAllowedByListeners", "see kubectl describe and the controller's log")
 	w.putRouteStatus(ref, w.verdict("Accepted", "True", ""), w.verdict("ResolvedRefs", "False", "BackendNotFound"))
-	w.requireEscalation("active", model.StartPatience,
+	w.requireEscalation(model.StartPatience,
 		"web is not served: its controller cannot resolve "+ref.String()+": BackendNotFound", "check the application's Service and pods")
 	w.cluster.Delete(serviceKind.Ref("shop", "web"))
 	assert.Equal(t, "blocked: web is not served: Service shop/web does not exist; check the name that the application sends", w.look(), "one cause is named once")
@@ -298,7 +313,7 @@ func TestWhatTheControllerSaysOfARoute(t *testing.T) {
 	w.putRouteStatus(ref, w.verdict("Accepted", "True", ""))
 	redirect := httpRouteKind.Ref(namespace, "istio-gateway-redirect")
 	w.putRouteStatus(redirect, w.verdict("Accepted", "False", "UnsupportedValue"))
-	w.requireEscalation("waiting", model.VerdictPatience,
+	w.requireEscalation(model.VerdictPatience,
 		"HTTP is not redirected: its controller does not accept "+redirect.String()+": UnsupportedValue", "see kubectl describe and the controller's log")
 }
 

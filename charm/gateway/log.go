@@ -31,7 +31,7 @@ func (r *run) log(ctx context.Context) error {
 		switch {
 		case c.Level == juju.LevelBlocked, r.expiresSoon(c):
 			warnings = append(warnings, c)
-		case c.Level == juju.LevelWaiting:
+		case c.Level == juju.LevelWaiting && c.Recheck.IsZero(): // a start would cost a call for each route
 			r.hook.Log.DebugContext(ctx, c.Message, "reason", c.Reason)
 		}
 	}

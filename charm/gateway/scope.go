@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -14,7 +15,8 @@ import (
 // While nothing is pending, the hook of an ingress relation reads no other
 // ingress relation; see [juju.Scope]. It does all the rest, and treats the other
 // routes as undecided, so they stay as they are. Whenever one route could bear
-// on another, the hook is widened to all of them.
+// on another, the hook is widened to all of them. What is only starting does not
+// count as pending, because even a narrow hook inspects every route.
 
 // idle reports whether the hook's relation asks for what it asked before.
 func (r *run) idle(ctx context.Context) bool {
@@ -67,6 +69,29 @@ func (r *run) plan(ctx context.Context, v *view, given config.Given) (model.Gate
 	return model.Plan(v.Facts), err
 }
 
+// routeSummary is enough to inspect a route without reading its relation.
+type routeSummary struct {
+	ingress.Route
+	Application string
+}
+
+// withRoutesOutOfScope adds the routes that earlier hooks planned for the other
+// relations. They are fit for the status alone.
+func (r *run) withRoutesOutOfScope(planned []model.Route) []model.Route {
+	summaries := map[juju.RelationID]routeSummary{}
+	for _, route := range planned {
+		summaries[route.Relation.ID] = routeSummary{route.Route, route.Relation.RemoteApp}
+	}
+	all := slices.Clone(planned)
+	for id, summary := range juju.Summaries(r.scope, "routes", summaries) {
+		if !r.scope.Covers(id) {
+			all = append(all, model.Route{Route: summary.Route, Relation: &juju.Relation{ID: id, Endpoint: ingressEndpoint, RemoteApp: summary.Application}})
+		}
+	}
+	slices.SortStableFunc(all, func(a, b model.Route) int { return cmp.Compare(a.Relation.ID, b.Relation.ID) })
+	return all
+}
+
 // finishScope puts the notes on routes last, with those that earlier hooks made of
 // the routes out of scope, so that the status reads the same after any hook.
 func (r *run) finishScope() {
@@ -85,5 +110,5 @@ func (r *run) finishScope() {
 	for _, id := range slices.Sorted(maps.Keys(all)) {
 		r.report(all[id]...)
 	}
-	r.scope.Done() // which has no effect unless the hook ends active
+	r.scope.Done() // which has no effect unless the hook ends active or starting
 }

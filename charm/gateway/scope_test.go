@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/model"
 	"github.com/gateway-tls/gateway-tls/internal/testing/providertest"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
@@ -72,6 +74,42 @@ func TestALaterRouteCostsNoMoreThanTheSecond(t *testing.T) {
 		assert.Len(t, w.names(), objects-1)
 		w.requireAsAfterAWholeHook()
 	}
+}
+
+func TestRoutesThatAreStartingCostNoOtherRelationsWork(t *testing.T) {
+	eachKind(t, func(t *testing.T, kind string) {
+		w := newWatchedWorld(t, kind)
+		w.secure()
+		var costs []int
+		for i := range 30 {
+			name := fmt.Sprintf("app%d", i)
+			w.putBackend(namespace, name, 65535) // as Juju makes it
+			l, calls := w.addCounted(name, pathRequest(name))
+			require.NotEmpty(t, l.url())
+			records, err := w.controller.RunFor(t.Context(), 6*time.Second)
+			require.NoError(t, err)
+			require.Len(t, records, 1)
+			require.Contains(t, w.status(), "waiting: starting: app0 is not served")
+			costs = append(costs, calls+len(records[0].Calls))
+			w.jump(4 * time.Second)
+		}
+		t.Log("tool calls for each relation, with the alarm that follows:", costs)
+		assert.LessOrEqual(t, costs[29], min(costs[1]*6/5, 80))
+
+		// Another relation's hook sees which of them have started.
+		for i := range 29 {
+			w.putBackend(namespace, fmt.Sprintf("app%d", i), 80)
+		}
+		w.putBackend(namespace, "late", 80)
+		w.addCounted("late", pathRequest("late"))
+		assert.NotContains(t, w.status(), "app0")
+		w.jump(6 * time.Second)
+		assert.Regexp(t, "^waiting: starting: app29 is not served[^;]*;[^;]*$", w.status())
+		w.requireAsAfterAWholeHook()
+
+		w.jump(model.StartPatience)
+		assert.Contains(t, w.status(), "blocked: app29 is not served")
+	})
 }
 
 func TestANewAddressReachesEveryRouteInOneRoutesHook(t *testing.T) {

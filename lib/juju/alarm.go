@@ -52,7 +52,8 @@ func (h *Hook) setAlarm(ctx context.Context) error {
 		return nil
 	}
 	h.WakeAt(h.inheritedAlarm())
-	at, now := earliest(h.alarm.unit, h.alarm.leader), h.Now()
+	own := earliest(h.alarm.unit, h.watchAlarm())
+	at, now := earliest(own, h.alarm.leader), h.Now()
 	quiet := !h.wrote && !h.logs.used.Load()
 	switch kind := h.Event.Kind; {
 	case kind == Stop, kind == Remove, kind == ActionRun && at.IsZero():
@@ -61,13 +62,13 @@ func (h *Hook) setAlarm(ctx context.Context) error {
 		// Nothing happened, and a later update-status will check in good time.
 		return nil
 	}
-	if !at.Equal(h.alarm.unit) {
+	if !at.Equal(own) {
 		leader, err := h.IsLeader(ctx)
 		if err != nil {
 			return err
 		}
 		if !leader {
-			at = h.alarm.unit
+			at = own
 		}
 	}
 	info, err := h.SecretInfo(ctx, h.alarmLabel())

@@ -25,10 +25,10 @@ import (
 // Such a hook is narrow. Every other hook is whole, and so is a relation's own
 // hook unless the one before it on this unit
 //
-//   - called [Scope.Done], and ended with an active status;
+//   - called [Scope.Done], and ended active but for what it gave to [Scope.Watch];
 //   - ran to its end in this pod, and had its writes committed;
 //   - saw the same leadership; and
-//   - asked for no alarm that is now due.
+//   - asked for no alarm that is now due, other than through [Scope.Watch].
 //
 // Nothing that a hook acts on is remembered: a narrow hook reads its relation
 // afresh, and keeps the alarm that the others need.
@@ -37,8 +37,10 @@ type Scope struct {
 	endpoints []string
 	narrow    bool
 	// own is the relation of a narrow hook, or nil if that hook only tells the
-	// leader of its own write to the peer relation.
+	// leader of its own write to the peer relation, or is the alarm of [Scope.Watch].
 	own *RelationEvent
+	// watched holds the statuses that were given to [Scope.Watch].
+	watched []Status
 	// next is what this hook leaves for the one after it.
 	next                      handover
 	done, unfinished, skipped bool
@@ -51,6 +53,7 @@ type handover struct {
 	Commit    int                  `json:"commit"`
 	Leader    bool                 `json:"leader"`
 	Alarm     time.Time            `json:"alarm"`
+	Watch     time.Time            `json:"watch"`
 	Inputs    map[string]string    `json:"inputs"`
 	Summaries map[string]summaries `json:"summaries"`
 }
@@ -59,8 +62,8 @@ type summaries map[RelationID]json.RawMessage
 
 // Scope decides whether this hook may be narrow, which only the hooks of the
 // named endpoints can be. So can the hook that tells a leader of its own write
-// to the peer relation; that one covers no relation. Later calls return the
-// same scope.
+// to the peer relation, and the alarm of [Scope.Watch]; those cover no relation.
+// Later calls return the same scope.
 func (h *Hook) Scope(ctx context.Context, endpoints ...string) *Scope {
 	if h.scope != nil {
 		return h.scope
@@ -73,13 +76,17 @@ func (h *Hook) Scope(ctx context.Context, endpoints ...string) *Scope {
 	h.scope = s
 
 	event, last := h.Event.Relation, h.handover
-	if err != nil || event == nil || last == nil || last.Leader != leader || !last.Alarm.IsZero() && !last.Alarm.After(h.Now()) {
+	if err != nil || last == nil || last.Leader != leader || !last.Alarm.IsZero() && !last.Alarm.After(h.Now()) {
 		return s
 	}
-	echo := leader && h.Event.Kind == RelationChanged && event.RemoteApp == h.Unit.App() && event.RemoteUnit == ""
-	if slices.Contains(endpoints, event.Endpoint) {
+	switch {
+	case h.Event.Kind == Alarm && !last.Watch.IsZero():
+	case event == nil:
+		return s
+	case slices.Contains(endpoints, event.Endpoint):
 		s.own = event
-	} else if !echo {
+	case leader && h.Event.Kind == RelationChanged && event.RemoteApp == h.Unit.App() && event.RemoteUnit == "":
+	default:
 		return s
 	}
 	commit, err := h.lastCommit(ctx)
@@ -141,6 +148,15 @@ func (s *Scope) DependsOn(name string, value any) {
 // Without it the next hook is whole.
 func (s *Scope) Done() { s.done = true }
 
+// Watch says that a status which the charm reports is about something outside
+// Juju, such as a pod that is starting, and asks for an [Alarm] at t to look at
+// it again. That status and that alarm leave later hooks narrow, so every hook
+// that is not idle must look again, for the relations out of scope too.
+// [Summaries] can tell it where to look.
+func (s *Scope) Watch(status Status, t time.Time) {
+	s.watched, s.next.Watch = append(s.watched, status), earliest(s.next.Watch, t)
+}
+
 // Unfinished makes the next hook whole, whether or not [Scope.Done] is called.
 func (s *Scope) Unfinished() { s.unfinished = true }
 
@@ -182,7 +198,7 @@ func Summaries[T any](s *Scope, name string, covered map[RelationID]T) map[Relat
 // of a new relation are idle.
 func (s *Scope) Idle() bool {
 	switch kind := s.hook.Event.Kind; {
-	case !s.narrow || s.unfinished:
+	case !s.narrow, s.unfinished, kind == Alarm:
 		return false
 	case s.own == nil:
 		return true
@@ -205,7 +221,7 @@ func (s *Scope) Skip() {
 		return
 	}
 	last := s.hook.handover
-	s.done, s.skipped = true, true
+	s.done, s.skipped, s.next.Watch = true, true, last.Watch
 	maps.Copy(s.next.Inputs, last.Inputs)
 	maps.Copy(s.next.Summaries, last.Summaries)
 }
@@ -219,6 +235,14 @@ func (h *Hook) inheritedAlarm() time.Time {
 		return time.Time{}
 	}
 	return h.handover.Alarm
+}
+
+// watchAlarm is the time that [Scope.Watch] has asked for.
+func (h *Hook) watchAlarm() time.Time {
+	if h.scope == nil {
+		return time.Time{}
+	}
+	return h.scope.next.Watch
 }
 
 // takeHandover runs first, so that a hook that stops anywhere leaves none.
@@ -242,8 +266,11 @@ func (h *Hook) lastCommit(ctx context.Context) (int, error) {
 // that wrote anything counts itself in unit state, which Juju commits last.
 func (h *Hook) handOver(ctx context.Context) error {
 	s := h.scope
-	if s == nil || !s.done || s.unfinished || h.leadership.leader != s.next.Leader ||
-		slices.Concat(h.unitStatus, h.appStatus).worst().Level != LevelActive {
+	if s == nil || !s.done || s.unfinished || h.leadership.leader != s.next.Leader {
+		return nil
+	}
+	unwatched := slices.DeleteFunc(slices.Concat(h.unitStatus, h.appStatus), func(status Status) bool { return slices.Contains(s.watched, status) })
+	if unwatched.worst().Level != LevelActive {
 		return nil
 	}
 	s.next.Alarm = earliest(h.alarm.unit, h.inheritedAlarm())

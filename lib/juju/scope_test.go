@@ -155,6 +155,11 @@ func TestWhateverIsPendingMakesTheNextHookWhole(t *testing.T) {
 		"a later alarm":    {ending(func(h *juju.Hook, _ *juju.Scope) error { h.WakeAt(h.Now().Add(time.Minute)); return nil }), 1},
 		"a due alarm":      {ending(func(h *juju.Hook, _ *juju.Scope) error { h.WakeLeaderAt(h.Now()); return nil }), 3},
 		"a waiting status": {ending(func(*juju.Hook, *juju.Scope) error { return juju.Waiting("soon") }), 3},
+		"a watched status": {ending(func(h *juju.Hook, s *juju.Scope) error { return watch(h, s, 0) }), 1},
+		"a watched status and another": {ending(func(h *juju.Hook, s *juju.Scope) error {
+			h.Report(juju.Waiting("soon"))
+			return watch(h, s, 0)
+		}), 3},
 		"a blocked application": {ending(func(h *juju.Hook, _ *juju.Scope) error {
 			h.ReportApp(juju.Blocked("look"))
 			return nil
@@ -181,6 +186,34 @@ func TestWhateverIsPendingMakesTheNextHookWhole(t *testing.T) {
 			must(p.change("third"))
 			assert.Equal(t, 1, p.served, "the whole hook has cleared it")
 		})
+	}
+}
+
+func watch(h *juju.Hook, s *juju.Scope, wait time.Duration) error {
+	starting := juju.Waiting("the pod is starting")
+	h.Report(starting)
+	s.Watch(starting, h.Now().Add(wait))
+	return nil
+}
+
+func TestAWatchWakesTheCharmForNoRelation(t *testing.T) {
+	t.Parallel()
+	for other, want := range map[time.Duration]int{time.Minute: 3, 10 * time.Minute: 0} {
+		p := newPublisher(t, 3)
+		due := p.Now().Add(other)
+		p.also = func(h *juju.Hook, s *juju.Scope) error {
+			h.WakeAt(due)
+			return watch(h, s, time.Minute)
+		}
+		must(p.change("sport"))
+		must(p.app.Leader().Fire(t.Context(), jujutest.Event{Name: "feed-relation-changed", Relation: p.feeds[1].ID()}))
+		require.Equal(t, "waiting: the pod is starting", p.status(), "an idle hook changes nothing")
+
+		var served []int
+		p.also = func(*juju.Hook, *juju.Scope) error { served = append(served, p.served); return nil }
+		must(p.RunFor(t.Context(), 90*time.Second))
+		assert.Equal(t, []int{want}, served, "only another alarm that is due makes the hook whole")
+		assert.Equal(t, "active: 3 feeds", p.status())
 	}
 }
 

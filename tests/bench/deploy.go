@@ -41,10 +41,24 @@ func (l *lab) deploy(ctx context.Context, sc scenario) (*jujutest.Unit, error) {
 	if err == nil {
 		err = d.addRelations(ctx, sc.relations)
 	}
+	if err == nil && sc.kind == "gateway-api" {
+		err = d.acceptGateway(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
 	return d.app.Leader(), d.checkActive()
+}
+
+// acceptGateway answers for the gateway's controller, and has the charm look.
+func (d *deployment) acceptGateway(ctx context.Context) error {
+	if err := d.lab.cluster.AcceptGateways(ctx, d.model.Name()); err != nil {
+		return err
+	}
+	if _, err := d.app.Leader().Fire(ctx, jujutest.Hook("config-changed")); err != nil {
+		return err
+	}
+	return d.settle(ctx)
 }
 
 // start deploys a scenario's charm without the relations that it counts.
@@ -96,6 +110,9 @@ func (d *deployment) install(ctx context.Context) error {
 	options := jujutest.DeployOptions{Env: map[string]string{"PATH": os.Getenv("PATH")}}
 	if d.role == gateway {
 		if _, err := d.lab.cluster.Kubectl(ctx, "create", "namespace", d.model.Name()); err != nil {
+			return err
+		}
+		if err := d.lab.cluster.AddPod(ctx, d.model.Name(), "proxy", map[string]string{"bench": d.model.Name()}); err != nil {
 			return err
 		}
 		options.Trust = true

@@ -37,6 +37,9 @@ type Cluster struct {
 
 	certManager func() (*rig.Process, error)
 
+	// classMu lets only one caller make a GatewayClass.
+	classMu sync.Mutex
+
 	mu    sync.Mutex
 	stops []func()
 }

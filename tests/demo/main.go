@@ -43,7 +43,7 @@ func run(ctx context.Context, out stage.Screen) error {
 	}
 	defer servers.Stop()
 	if servers.Traefik == nil {
-		out.Note("The handshake is checked on the Secret's contents instead.")
+		out.Note("A stand-in accepts the Gateway, and the handshake is checked on the Secret's contents.")
 	}
 	s := &story{Stage: servers, out: out, model: model}
 	for _, scene := range []func(context.Context) error{s.deploy, s.relate, s.removeRelation, s.relateAgain} {

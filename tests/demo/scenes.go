@@ -28,7 +28,11 @@ const (
 
 func (s *story) deploy(ctx context.Context) error {
 	s.out.Chapter("1. Deploy the gateway, a certificate authority and an application")
-	flags := jujucli.ConfigFlags("gateway-kind=gateway-api", "gateway-class=traefik", "csr-domain-name="+host)
+	class := "traefik"
+	if s.Traefik == nil {
+		class = "istio" // for which awaitActive has a stand-in answer
+	}
+	flags := jujucli.ConfigFlags("gateway-kind=gateway-api", "gateway-class="+class, "csr-domain-name="+host)
 	if err := s.deployCharm(ctx, "gateway-tls", append([]string{"--trust"}, flags...)...); err != nil {
 		return err
 	}

@@ -48,7 +48,8 @@ func (s *story) deployCharm(ctx context.Context, name string, flags ...string) e
 // awaitActive waits until gateway-tls is active with a matching message, and
 // shows the table of units from juju status.
 func (s *story) awaitActive(ctx context.Context, message string) error {
-	if _, err := s.model.Await(ctx, jujucli.Reports("gateway-tls", "active", regexp.MustCompile(message))); err != nil {
+	standIn := func(jujucli.Status) error { return s.Cluster.AcceptGateways(ctx, modelName) } // it leaves Traefik's class alone
+	if _, err := s.model.Await(ctx, standIn, jujucli.Reports("gateway-tls", "active", regexp.MustCompile(message))); err != nil {
 		return err
 	}
 	s.out.Command("juju", "status")

@@ -85,16 +85,20 @@ func (m inProcess) relateAuth(data string) {
 	_, err := shared.Kubectl(m.t.Context(), "--namespace", m.Name(),
 		"create", "service", "clusterip", "istio-ingressgateway-workload", "--tcp=80:8080", "--tcp=443:8443")
 	require.NoError(m.t, err)
+	require.NoError(m.t, shared.StartBackend(m.t.Context(), m.Name(), "login", 4180))
 	m.relate("login", "requires: {ingress-auth: ingress-auth}", juju.Databag{"_supported_versions": "[v1]", "data": data})
 }
 
-// settleActive runs hooks until none is left, and expects the leader to be active.
+// settleActive runs hooks until none is left, and expects the leader to be active
+// once a controller has answered.
 func (m inProcess) settleActive() {
 	m.t.Helper()
-	_, err := m.controller.Settle(m.t.Context())
-	require.NoError(m.t, err)
-	status := m.gateway.Leader().Info().Status
-	require.Equal(m.t, "active", status.Name, status.Message)
+	if strings.HasPrefix(m.status(), "waiting: starting: ") {
+		require.NoError(m.t, shared.AcceptGateways(m.t.Context(), m.Name()))
+		_, err := m.gateway.Leader().Fire(m.t.Context(), jujutest.Hook("config-changed")) // which also drops the alarm
+		require.NoError(m.t, err)
+	}
+	require.Regexp(m.t, "^active", m.status())
 }
 
 // requestLog records requests to the API server.

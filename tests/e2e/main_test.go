@@ -151,7 +151,8 @@ func (m model) await(app, status, message string) jujucli.Status {
 
 func (m model) awaitAll(conditions ...jujucli.Condition) jujucli.Status {
 	m.t.Helper()
-	status, err := m.Await(m.t.Context(), conditions...)
+	accept := func(jujucli.Status) error { return m.cluster.AcceptGateways(m.t.Context(), m.Name) }
+	status, err := m.Await(m.t.Context(), append([]jujucli.Condition{accept}, conditions...)...)
 	require.NoError(m.t, err)
 	return status
 }

@@ -29,6 +29,9 @@ func TestASettledHookWritesNothing(t *testing.T) {
 			})
 			m.relate("shop", ingress, juju.Databag{"model": `"` + m.Name() + `"`, "name": `"shop"`, "port": "80", "strip-prefix": "true"})
 			m.relate("faraway", ingress, juju.Databag{"model": `"default"`, "name": `"` + m.Name() + `"`, "port": "80"})
+			for service, namespace := range map[string]string{"dashboard": m.Name(), "shop": m.Name(), m.Name(): "default"} {
+				require.NoError(t, shared.StartBackend(t.Context(), namespace, service, 80))
+			}
 			if kind == "istio" {
 				m.relateAuth("{service: login, port: 4180, allowed-request-headers: [cookie]}")
 			}

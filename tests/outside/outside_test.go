@@ -2,11 +2,14 @@ package outside
 
 import (
 	"archive/zip"
+	"context"
 	"crypto/x509"
 	"encoding/pem"
+	"errors"
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -14,6 +17,7 @@ import (
 
 	"github.com/gateway-tls/gateway-tls/tests/cluster"
 	"github.com/gateway-tls/gateway-tls/tests/jujucli"
+	"github.com/gateway-tls/gateway-tls/tests/rig"
 	"github.com/gateway-tls/gateway-tls/tests/rig/need"
 )
 
@@ -105,7 +109,13 @@ func TestUnpackedArchivesRunTheMainJob(t *testing.T) {
 		t.Helper()
 		page, err := site.Await(ctx, url, ca, want)
 		require.NoError(t, err)
-		assert.Regexp(t, "^active", s.status("gateway-tls"))
+		// The charm looks for Traefik's answer a few seconds after each change.
+		require.NoError(t, rig.Eventually(ctx, func(context.Context) error {
+			if status := s.status("gateway-tls"); !strings.HasPrefix(status, "active") {
+				return errors.New("gateway-tls is " + status)
+			}
+			return nil
+		}))
 		return page.Certificate
 	}
 

@@ -42,6 +42,9 @@ func TestARefreshFromTheReleaseLosesNothing(t *testing.T) {
 		t.Parallel()
 		m := newModel(t, c, "istio", archives)
 		m.kubectl("create", "service", "clusterip", "istio-ingressgateway-workload", "--tcp=80:8080", "--tcp=443:8443")
+		pod := map[string]string{"istio": "ingressgateway", "app": "istio-ingressgateway-workload"}
+		require.NoError(t, c.AddPod(t.Context(), m.Name, "proxy", pod))
+		require.NoError(t, c.StartBackend(t.Context(), m.Name, "login", 4180))
 		m.deployRelease("tls-issuer")
 		m.deploySite("require-auth=true")
 		m.juju("deploy", m.packed("hello"), "login", "--config", "auth-port=4180")
@@ -153,6 +156,7 @@ func (m *model) deploySite(options ...string) {
 func (m *model) awaitHTTPS() jujucli.Status {
 	m.t.Helper()
 	status, err := m.Await(m.t.Context(),
+		func(jujucli.Status) error { return m.cluster.AcceptGateways(m.t.Context(), m.Name) },
 		jujucli.Reports("gateway-tls", "active", regexp.MustCompile("HTTPS")),
 		jujucli.Reports("tls-issuer", "active", regexp.MustCompile("")),
 		jujucli.Reports("shop", "active", regexp.MustCompile("https://")))

@@ -203,8 +203,8 @@ func TestTheClusterTakesSixtyHosts(t *testing.T) {
 			for i := range 60 {
 				fmt.Fprintf(&hosts, "site-%d.a-rather-long-domain-name.example: shop\n", i)
 			}
-			// Once another test has made the class traefik, the charm would wait for its controller.
-			d := newDoor(t, jujutest.Config{"gateway-kind": kind, "gateway-class": "absent", "csr-domain-name": "www.example"})
+			d := newDoor(t, jujutest.Config{"gateway-kind": kind, "gateway-class": "istio", "csr-domain-name": "www.example"})
+			require.NoError(t, shared.AddPod(t.Context(), d.model.Name(), "proxy", map[string]string{"test": d.model.Name()}))
 			d.route("shop")
 			ca := d.relateProvider("ca")
 			// Hooks are fired by hand: Juju would deliver one more for each key's old revision.
@@ -216,6 +216,7 @@ func TestTheClusterTakesSixtyHosts(t *testing.T) {
 			}
 			step(d.gateway.Configure(jujutest.Config{"hosts": hosts.String()}))
 			step(ca.SetAppData(ca.app, ca.answers()))
+			step(shared.AcceptGateways(t.Context(), d.model.Name()))
 			require.Contains(t, d.status(), "active: HTTPS on 60 of 60 hosts")
 
 			versions := func() string {

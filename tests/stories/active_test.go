@@ -45,7 +45,7 @@ func (s *story) verifyActive(ctx context.Context, ts *testscript.TestScript, sta
 	if state.Current != "active" {
 		return nil
 	}
-	if len(claims) == 0 && regexp.MustCompile(`(serving|configured for) HTTPS|keeping Secret`).MatchString(state.Message) {
+	if len(claims) == 0 && regexp.MustCompile(`serving HTTPS|keeping Secret`).MatchString(state.Message) {
 		return fmt.Errorf("%q names no certificate", state)
 	}
 	visit := func(ctx context.Context, host, roots string) error {

@@ -121,7 +121,11 @@ func (s *story) await(ctx context.Context, ts *testscript.TestScript, args []str
 	default:
 		condition = jujucli.Reports(app, args[1], regexp.MustCompile(detail))
 	}
-	status, err := s.model.Await(ctx, condition)
+	conditions := []jujucli.Condition{condition}
+	if accept := s.platform.accept; accept != nil {
+		conditions = slices.Insert(conditions, 0, func(jujucli.Status) error { return accept(ctx, s.model.Name) })
+	}
+	status, err := s.model.Await(ctx, conditions...)
 	if err != nil {
 		return err
 	}

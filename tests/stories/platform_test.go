@@ -36,6 +36,8 @@ type platform struct {
 	backend func(ctx context.Context, s *story, app string, port int) error
 	// pod adds one that is ready and does nothing. It is nil where there is no cluster.
 	pod func(ctx context.Context, s *story, name string, labels map[string]string) error
+	// accept stands in for a Gateway API controller. It is nil where there is a real one.
+	accept func(ctx context.Context, model string) error
 	// sweep removes what a failed story may have left outside its model.
 	sweep func(context.Context, *story) error
 }
@@ -71,7 +73,8 @@ func newLocal(t *testing.T, crds ...cluster.CRDs) *platform {
 		pod: func(ctx context.Context, s *story, name string, labels map[string]string) error {
 			return c.AddPod(ctx, s.model.Name, name, labels)
 		},
-		sweep: func(context.Context, *story) error { return nil }, // the whole cluster goes
+		accept: c.AcceptGateways,
+		sweep:  func(context.Context, *story) error { return nil }, // the whole cluster goes
 	}
 }
 

@@ -80,7 +80,7 @@ func (r *Renderer) inspectGateway(item inventory.Item, gateway gatewayv1.Gateway
 		c := model.Unreachable.Blocked("GatewayClass %s not found, so nothing serves the Gateway; install its controller, or correct gateway-class", r.layout.Class)
 		everServed := slices.ContainsFunc(gateway.Status.Conditions, func(c metav1.Condition) bool { return c.ObservedGeneration > 0 })
 		if !everServed {
-			c = model.Grace{Since: item.CreationTimestamp.Time, Now: now, Patience: model.StartPatience}.Noted(c)
+			c = model.Grace{Since: item.CreationTimestamp.Time, Now: now, Patience: model.StartPatience}.Waiting(c)
 		}
 		return []model.Condition{c}
 	}
@@ -157,19 +157,14 @@ func (r *Renderer) inspectRoute(item inventory.Item, now time.Time, blocked func
 			blocked(fmt.Sprintf("its controller does not accept %s: %s; see kubectl describe and the controller's log", item, c)))}
 	}
 	if c, unresolved := said.complaint(resolved); unresolved {
-		return []model.Condition{c.grace(now, model.StartPatience).Noted(
+		return []model.Condition{c.grace(now, model.StartPatience).Waiting(
 			blocked(fmt.Sprintf("its controller cannot resolve %s: %s; check the application's Service and pods", item, c)))}
 	}
 	if len(said) > 0 {
 		return nil
 	}
-	unanswered := blocked(fmt.Sprintf("no controller has answered for %s; check that %s is running and watches that namespace", item, r.controller))
-	grace := model.Grace{Since: item.Changed(), Now: now, Patience: model.VerdictPatience}
-	if !grace.Over() {
-		return []model.Condition{grace.Silent(unanswered)} // as every new route is for a moment
-	}
-	grace.Patience = model.StartPatience
-	return []model.Condition{grace.Waiting(unanswered)}
+	return []model.Condition{model.Grace{Since: item.Changed(), Now: now, Patience: model.StartPatience}.Waiting(
+		blocked(fmt.Sprintf("no controller has answered for %s; check that %s is running and watches that namespace", item, r.controller)))}
 }
 
 // isParent reports whether a route in a namespace means our Gateway.

@@ -129,7 +129,7 @@ func (r *Renderer) explainNoPods(ctx context.Context, client *kube.Client, grace
 		return nil, err
 	}
 	if len(elsewhere) == 0 {
-		return []model.Condition{grace.Noted(model.Unreachable.Blocked("no pod has the labels %s; install Istio's gateway, or correct gateway-selector", l.Selector))}, nil
+		return []model.Condition{grace.Waiting(model.Unreachable.Blocked("no pod has the labels %s; install Istio's gateway, or correct gateway-selector", l.Selector))}, nil
 	}
 	namespace := elsewhere[0].Namespace
 	if len(r.inventory.Items().In(inventory.Certificate)) == 0 {

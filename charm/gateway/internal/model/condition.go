@@ -13,7 +13,7 @@ type Condition struct {
 	juju.Status
 	// Route is the ingress relation that it is about, if it is about only one.
 	Route Origin
-	// Recheck is when to look again at what is still starting, or zero.
+	// Recheck is when to look again at what is still starting. It is zero otherwise.
 	Recheck time.Time
 }
 
