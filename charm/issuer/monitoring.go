@@ -19,9 +19,9 @@ import (
 const maxMonitored = 100
 
 // monitor publishes the rules and the dashboard. While the back end cannot be
-// opened its CA is unknown, so the earlier rules stand.
+// opened, or its key read, the state of its CA is unknown, so the earlier rules stand.
 func (i *issuer) monitor(ctx context.Context, facts monitoring.Facts) error {
-	if i.info == nil {
+	if i.info == nil || i.info.Unsure {
 		return nil
 	}
 	facts.Certificates = append(facts.Certificates, i.info.Monitored...)

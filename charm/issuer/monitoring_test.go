@@ -108,6 +108,10 @@ func TestALostKeyOfItsOwnCARaisesAnAlert(t *testing.T) {
 	assert.Regexp(t, "ca-key-1 is missing or damaged; .*rotate-ca", advice()[0])
 	assert.Empty(t, w.fire("update-status").Writes)
 
+	w.fire("update-status", jujutest.FailCall("secret-get", "connection is shut down"))
+	require.Contains(t, w.status(), "waiting")
+	assert.Len(t, advice(), 1, "a failed read does not mean that the key is back")
+
 	w.run("rotate-ca", nil)
 	assert.Empty(t, advice())
 }

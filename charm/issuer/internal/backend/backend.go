@@ -55,6 +55,8 @@ type Info struct {
 	Service string
 	// Monitored lists the back end's own certificates.
 	Monitored []monitoring.Certificate
+	// Unsure is whether a failed read may have left something out of Monitored.
+	Unsure bool
 	// Roots lists the root that signs and then any successor, if they are known
 	// before a certificate has been issued.
 	Roots []*x509.Certificate

@@ -74,8 +74,8 @@ func (b *Own) Open(ctx context.Context) (backend.Info, error) {
 	if errors.Is(b.keyErr, errKeyLost) {
 		unused = lostKey(current).Message
 	}
-	app := b.Hook.Unit.App()
-	return backend.Info{Service: "its own CA", Roots: b.state.roots(), Monitored: []monitoring.Certificate{{
+	app, unread := b.Hook.Unit.App(), b.keyErr != nil && unused == ""
+	return backend.Info{Service: "its own CA", Roots: b.state.roots(), Unsure: unread, Monitored: []monitoring.Certificate{{
 		Name: "ca", Source: "its own CA", CA: true, Unused: unused,
 		NotBefore: current.Root.NotBefore, NotAfter: current.Root.NotAfter, RenewAt: b.state.successionAt(),
 		Remedy: "Check that " + app + " is running, and run `juju run " + app + "/leader rotate-ca`.",
