@@ -30,10 +30,10 @@ func (m *Model) Run(ctx context.Context, args ...string) (string, error) {
 }
 
 // Action runs an action on an application's leader and returns one of its
-// results.
-func (m *Model) Action(ctx context.Context, app, action, result string) (string, error) {
+// results. Parameters are written as key=value.
+func (m *Model) Action(ctx context.Context, app, action, result string, params ...string) (string, error) {
 	var tasks map[string]struct{ Results map[string]any }
-	if err := m.decode(ctx, &tasks, "run", app+"/leader", action); err != nil {
+	if err := m.decode(ctx, &tasks, append([]string{"run", app + "/leader", action}, params...)...); err != nil {
 		return "", err
 	}
 	for _, task := range tasks {

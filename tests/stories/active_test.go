@@ -8,9 +8,11 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/rogpeppe/go-internal/testscript"
+	"gopkg.in/yaml.v3"
 
 	"github.com/gateway-tls/gateway-tls/tests/cluster"
 	"github.com/gateway-tls/gateway-tls/tests/jujucli"
@@ -25,7 +27,8 @@ func (s *story) addGatewayPods(ctx context.Context) error {
 	}
 	const service = "istio-ingressgateway-workload"
 	for name, labels := range map[string]map[string]string{
-		"proxy":       {"story": s.model.Name, "istio": "ingressgateway", "app": service},
+		"proxy":       {"story": s.model.Name, "app": service},
+		"usual-proxy": {"istio": "ingressgateway", "app": service},
 		"front-proxy": {"story": s.model.Name, "app": "front"},
 		"pilot-proxy": {"story": "pilot", "app": service},
 	} {
@@ -36,16 +39,57 @@ func (s *story) addGatewayPods(ctx context.Context) error {
 	return nil
 }
 
-var certified = regexp.MustCompile(`(?:^|; )certificate for ([^;]+?)(?: and \d+ more)? from ([^,]+), valid until`)
+var (
+	certified = regexp.MustCompile(`(?:^|; )certificate for ([^;]+?)(?: and \d+ more)? from ([^,]+), valid until`)
+	counted   = regexp.MustCompile(`(?:^|; )certificates for (\d+) hosts`)
+)
+
+// claim is a status's word that some names are certified by a source.
+type claim struct{ names, source string }
+
+// claims returns the certificates that a status names. If it only counts some,
+// every name in the option hosts is added.
+func (s *story) claims(ctx context.Context, message string) (claims []claim, err error) {
+	for _, match := range certified.FindAllStringSubmatch(message, -1) {
+		claims = append(claims, claim{match[1], match[2]})
+	}
+	count := counted.FindStringSubmatch(message)
+	if count == nil {
+		return claims, nil
+	}
+	option, err := s.model.Run(ctx, "config", "gateway-tls", "hosts")
+	if err != nil {
+		return nil, err
+	}
+	var hosts map[string]yaml.Node
+	if err := yaml.Unmarshal([]byte(option), &hosts); err != nil {
+		return nil, err
+	}
+	if n, _ := strconv.Atoi(count[1]); n > len(hosts) {
+		return nil, fmt.Errorf("%q counts more than the %d names in hosts", message, len(hosts))
+	}
+	for host := range hosts {
+		source, err := s.model.Action(ctx, "gateway-tls", "show-certificate", "source", "host="+strings.Replace(host, "*", "any", 1))
+		if err != nil {
+			return nil, err
+		}
+		source, _, _ = strings.Cut(source, " ") // the relation follows
+		claims = append(claims, claim{host, source})
+	}
+	return claims, nil
+}
 
 // verifyActive holds an active gateway-tls to its word.
 func (s *story) verifyActive(ctx context.Context, ts *testscript.TestScript, status jujucli.Status) error {
 	state := status.Applications["gateway-tls"].Units[status.Leader("gateway-tls")].Workload
-	claims := certified.FindAllStringSubmatch(state.Message, -1)
 	if state.Current != "active" {
 		return nil
 	}
-	if len(claims) == 0 && regexp.MustCompile(`serving HTTPS|keeping Secret`).MatchString(state.Message) {
+	claims, err := s.claims(ctx, state.Message)
+	if err != nil {
+		return err
+	}
+	if len(claims) == 0 && regexp.MustCompile(`serving HTTPS|HTTPS on [1-9]|keeping Secret`).MatchString(state.Message) {
 		return fmt.Errorf("%q names no certificate", state)
 	}
 	visit := func(ctx context.Context, host, roots string) error {
@@ -58,15 +102,15 @@ func (s *story) verifyActive(ctx context.Context, ts *testscript.TestScript, sta
 		return rig.Eventually(ctx, func(ctx context.Context) error { return visit(ctx, "", "") })
 	}
 	for _, claim := range claims {
-		roots, err := s.roots(ctx, ts, claim[2])
+		roots, err := s.roots(ctx, ts, claim.source)
 		if err != nil {
 			return err
 		}
-		for name := range strings.SplitSeq(strings.ReplaceAll(claim[1], "*", "any"), ", ") {
+		for name := range strings.SplitSeq(strings.ReplaceAll(claim.names, "*", "any"), ", ") {
 			if err := rig.Eventually(ctx, func(ctx context.Context) error { return visit(ctx, name, roots) }); err != nil {
 				return fmt.Errorf("a client of %s fails, although gateway-tls is %s: %w", name, state, err)
 			}
-			ts.Logf("a client has verified %s from %s", name, claim[2])
+			ts.Logf("a client has verified %s from %s", name, claim.source)
 		}
 	}
 	return nil

@@ -25,8 +25,8 @@
 // The condition [minijuju] marks what real Juju has no command for.
 //
 // Whenever await finds gateway-tls active, a client must verify each certificate
-// that the status names: through the gateway if the story has one, and otherwise
-// from the Secret that the Gateway refers to.
+// that the status names or counts: through the gateway if the story has one, and
+// otherwise from the Secret that the Gateway refers to.
 //
 // Istio Gateways that select the same pods clash across namespaces, so stories
 // that run side by side set gateway-selector=story=$MODEL.
