@@ -30,7 +30,8 @@ check-gateway:
   description: >-
     Connect to the gateway as a client would, for each host. Report whether it
     serves the stored certificate, whether that verifies, and what HTTP and HTTPS
-    answer. It fails if clients would. Run it on the leader.
+    answer. It fails if clients would, or if the visits take more than 45 s. Run it
+    on the leader.
   params:
     address:
       type: string

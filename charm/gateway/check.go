@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/config"
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/model"
@@ -12,6 +13,10 @@ import (
 	"github.com/gateway-tls/gateway-tls/internal/field"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 )
+
+// checkTimeout bounds all of check-gateway's visits, since no hook runs meanwhile.
+// It is within the minute for which juju run waits by default.
+const checkTimeout = 45 * time.Second
 
 func (r *run) checkGateway(ctx context.Context, action *juju.Action) error {
 	if refusal, err := r.requireApplied(ctx, action); refusal != "" {
@@ -44,7 +49,9 @@ func (r *run) checkGateway(ctx context.Context, action *juju.Action) error {
 
 	hosts := map[string]probe.Report{}
 	var problems []string
-	for _, report := range probe.Visit(ctx, targets(g, address), r.hook.Now()) {
+	visiting, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	for _, report := range probe.Visit(visiting, targets(g, address), r.hook.Now()) {
 		hosts[resultKey(hosts, report.Host)] = report
 		if len(report.Problems) > 0 {
 			problems = append(problems, report.Host+": "+strings.Join(report.Problems, ", and "))
@@ -96,5 +103,18 @@ func target(g model.Gateway, site model.Site, name string, address probe.Address
 			t.Paths = append(t.Paths, route.Prefix)
 		}
 	}
+	t.Unrouted = unrouted(g, site)
 	return t
+}
+
+// unrouted says why no application is behind a host, or gives "". A client cannot
+// tell the 404 that follows from an application's own.
+func unrouted(g model.Gateway, site model.Site) string {
+	if site.Host == "" || g.Layout.Kind == config.None ||
+		slices.ContainsFunc(g.Routes, func(route model.Route) bool { return route.Host == site.Host && !route.Repeated }) ||
+		slices.ContainsFunc(g.Kept, func(kept model.LiveRoute) bool { return kept.Host == site.Host && !kept.Challenge }) {
+		return ""
+	}
+	why := joinMessages(g.ConditionsOf(model.NoApplication), func(c model.Condition) bool { return c.Host == site.Host })
+	return cmp.Or(why, "its application has no route; see show-routes")
 }

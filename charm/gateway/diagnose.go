@@ -114,7 +114,10 @@ func (r *run) hostTrouble(origin model.Origin) string {
 		}
 		site := g.Site(route.Host)
 		certificate := r.certificates.Of(certifiedHost(site))
+		conflict := r.messages(func(c model.Condition) bool { return c.Reason == model.HostConflict && c.Host == g.HostOf(route) })
 		switch served, _ := certificate.Serving(); {
+		case conflict != "":
+			return conflict
 		case !site.Routed():
 			return cmp.Or(site.Host, "the gateway") + " has no certificate, and plain HTTP is off"
 		case site.HTTPS() && !served.Good:

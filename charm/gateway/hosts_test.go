@@ -364,6 +364,26 @@ func TestTheActionsTakeAHost(t *testing.T) {
 	assert.Len(t, s.public.requests(), 1)
 }
 
+func TestOnlyCertificatesWithNothingToNoteAreCounted(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, 1, settings{"csr-domain-name": "", "hosts": "{a.test: web, b.test: web, c.test: web, d.test: web, late.test: web}"})
+	w.route("web")
+	provider := w.provider("ca")
+	var entries []providertest.Entry
+	for _, request := range provider.requests() {
+		from := w.controller.Now()
+		if request.DNSNames[0] == "late.test" {
+			from = from.Add(-80 * day)
+		}
+		entries = append(entries, providertest.Answer(request, w.ca.Sign(t, request, pkitest.From(from, 90*day))))
+	}
+	provider.send(providertest.Bag(entries...))
+	assert.Regexp(t, `^active: .*certificate for late.test [^;]*\(due on arrival; [^;]*\); certificates for 4 hosts`, w.status())
+	w.jump(time.Minute)
+	w.act(renewAction, results{"host": "a.test"})
+	assert.Regexp(t, `certificate for a.test [^;]*\(renewal pending\)`, w.status())
+}
+
 func TestEachOfSixtyHostsCostsASettledHookOneCall(t *testing.T) {
 	t.Parallel()
 	hosts := func(count int) (text string) {

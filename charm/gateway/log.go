@@ -10,7 +10,6 @@ import (
 
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/inventory"
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/model"
-	"github.com/gateway-tls/gateway-tls/internal/validity"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 )
 
@@ -29,7 +28,7 @@ func (r *run) log(ctx context.Context) error {
 	var warnings []model.Condition
 	for _, c := range r.conditions {
 		switch {
-		case c.Level == juju.LevelBlocked, r.expiresSoon(c):
+		case c.Level == juju.LevelBlocked, c.Reason == model.ExpiresSoon:
 			warnings = append(warnings, c)
 		case c.Level == juju.LevelWaiting && c.Recheck.IsZero(): // a start would cost a call for each route
 			r.hook.Log.DebugContext(ctx, c.Message, "reason", c.Reason)
@@ -77,24 +76,6 @@ func (r *run) shows(c model.Condition) bool {
 	oddlySpaced := strings.Join(strings.Fields(c.Message), " ") != c.Message
 	return strings.Index(shown, c.Message)+len(c.Message) <= statusRoom && !oddlySpaced &&
 		!strings.ContainsFunc(c.Message, func(r rune) bool { return !unicode.IsGraphic(r) })
-}
-
-// expiresSoon reports whether a condition is that of a certificate near its end
-// that only the operator can replace.
-func (r *run) expiresSoon(c model.Condition) bool {
-	if c.Reason != model.CertificateState {
-		return false
-	}
-	for _, certificate := range r.certificates {
-		for _, source := range certificate.Sources {
-			if source.Origin.IsRelation() || !source.Good || source.Status.Message == "" || !strings.Contains(c.Message, source.Status.Message) {
-				continue
-			}
-			notBefore, notAfter := source.Pair.Chain.Validity()
-			return notAfter.Sub(r.hook.Now()) <= validity.Warning(notBefore, notAfter)
-		}
-	}
-	return false
 }
 
 // logRestored warns of the objects that someone else has deleted: those that were

@@ -86,18 +86,9 @@ func (r *run) outages() (closed, blocked string) {
 		case c.Level != juju.LevelBlocked:
 		case c.Reason == model.Unreachable, !g.Open() && g.Layout.Kind != config.None:
 			all = append(all, c.Message)
-		case c.Reason != model.CertificateState || !r.hasOwnAlert(c):
+		case c.Reason != model.ProviderState:
 			some = append(some, c.Message)
 		}
 	}
 	return strings.Join(all, "; "), strings.Join(some, "; ")
-}
-
-// hasOwnAlert reports whether a condition is about a provider.
-func (r *run) hasOwnAlert(c model.Condition) bool {
-	return slices.ContainsFunc(r.certificates, func(certificate certs.Certificate) bool {
-		return slices.ContainsFunc(certificate.Sources, func(s certs.Source) bool {
-			return s.State.Relation != nil && s.State.Reason != tlscerts.Unknown && strings.Contains(c.Message, s.Status.Message)
-		})
-	})
 }

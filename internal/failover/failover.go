@@ -32,18 +32,26 @@ func Choose(sources []Source) int {
 	return slices.IndexFunc(sources, func(s Source) bool { return s.HasPair })
 }
 
-// Statuses sorts the sources' statuses. While one source is served, the others'
-// are marked "standby", and waiting for them does not make the charm wait.
+// Statuses sorts the sources' statuses by [StatusOf].
 func Statuses(sources []Source) (inUse, standby []juju.Status) {
-	served := Choose(sources)
-	for i, source := range sources {
-		switch {
-		case source.Status == juju.Status{}:
-		case served < 0 || i == served || source.Primary:
-			inUse = append(inUse, source.Status)
+	for i := range sources {
+		switch status, standsBy := StatusOf(sources, i); {
+		case status == juju.Status{}:
+		case standsBy:
+			standby = append(standby, status)
 		default:
-			standby = append(standby, words.Standby(source.Status))
+			inUse = append(inUse, status)
 		}
 	}
 	return inUse, standby
+}
+
+// StatusOf returns the status to show for one of the sources. While another is
+// served it is marked "standby", and waiting for it does not make the charm wait.
+func StatusOf(sources []Source, i int) (status juju.Status, standby bool) {
+	source, served := sources[i], Choose(sources)
+	if source.Status == (juju.Status{}) || served < 0 || i == served || source.Primary {
+		return source.Status, false
+	}
+	return words.Standby(source.Status), true
 }

@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"encoding/json"
+	"slices"
 
 	"github.com/juju/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -39,10 +40,22 @@ func (c *Client) ListAll(ctx context.Context, kind Kind, namespace string) ([]Ob
 
 // ListMatching is [Client.ListAll] for the objects that have all of some labels.
 func (c *Client) ListMatching(ctx context.Context, kind Kind, namespace string, with labels.Set) ([]Object, error) {
+	return c.listOthers(ctx, kind, namespace, with.String())
+}
+
+// ListSiblings reads the objects of a kind that other applications have made
+// through this package, in all namespaces. The server leaves out everyone else's.
+// Like [Client.ListAll] it refuses Secrets.
+func (c *Client) ListSiblings(ctx context.Context, kind Kind) ([]Object, error) {
+	objects, err := c.listOthers(ctx, kind, "", appLabel)
+	return slices.DeleteFunc(objects, c.Owns), err
+}
+
+func (c *Client) listOthers(ctx context.Context, kind Kind, namespace, selector string) ([]Object, error) {
 	if kind.fullName() == "secrets" {
 		return nil, errors.NotValidf("listing everyone's Secrets")
 	}
-	return c.list(ctx, kind, namespace, with.String())
+	return c.list(ctx, kind, namespace, selector)
 }
 
 // Seen returns an object as this hook last read, wrote or deleted it, and makes

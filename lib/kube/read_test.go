@@ -23,6 +23,7 @@ func TestSecretsAreListedByOurLabelsOrNotAtAll(t *testing.T) {
 	server, k := fake()
 	k.run(t, func(ctx context.Context, c *kube.Client) error {
 		assert.ErrorIs(t, failure(c.ListAll(ctx, secrets, "test")), errors.NotValid)
+		assert.ErrorIs(t, failure(c.ListSiblings(ctx, secrets)), errors.NotValid)
 		return failure(c.List(ctx, secrets, "test"))
 	})
 	requests := server.Requests()

@@ -37,6 +37,9 @@ type State struct {
 	// way from there to its expiry, a renewal still unanswered makes Status
 	// blocked. Both are zero without a pair.
 	RenewAt, OverdueAt time.Time
+	// DueOnArrival is whether a [Valid] pair came so late in its life that its
+	// renewal is held back until NextRequest.
+	DueOnArrival bool
 	// AlreadyPending is set by [Requirer.RenewSome] if it left Pending in place.
 	AlreadyPending bool
 }
@@ -114,6 +117,7 @@ func (s *slot) state(relation *juju.Relation, share float64, next attempt, now t
 		state.Pending = pending.csr
 	}
 	state.Reason, state.Status = s.status(relation.RemoteApp, next, state.OverdueAt, now)
+	state.DueOnArrival = state.Reason == Valid && next.retry
 	return state
 }
 

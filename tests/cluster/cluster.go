@@ -19,6 +19,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"github.com/gateway-tls/gateway-tls/tests/rig"
 )
@@ -39,6 +40,8 @@ type Cluster struct {
 
 	// classMu lets only one caller make a GatewayClass.
 	classMu sync.Mutex
+	// webTraefiks counts those that have been given an address.
+	webTraefiks atomic.Uint32
 
 	mu    sync.Mutex
 	stops []func()

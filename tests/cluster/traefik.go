@@ -31,7 +31,7 @@ func (c *Cluster) StartTraefik(ctx context.Context, namespace string, flags ...s
 	if err := c.Apply(ctx, gatewayClass); err != nil {
 		return nil, err
 	}
-	process, err := c.serve("traefik", append(traefikFlags(ports[0], ports[1], ports[2], namespace), flags...)...)
+	process, err := c.serve("traefik", append(traefikFlags(rig.Loopback, ports[0], ports[1], ports[2], namespace), flags...)...)
 	if err != nil {
 		return nil, err
 	}
@@ -40,14 +40,14 @@ func (c *Cluster) StartTraefik(ctx context.Context, namespace string, flags ...s
 }
 
 // traefikFlags configures a Traefik for the namespaces, or with none for all.
-func traefikFlags(httpPort, httpsPort, pingPort int, namespaces ...string) []string {
+func traefikFlags(statusAddress string, httpPort, httpsPort, pingPort int, namespaces ...string) []string {
 	flags := []string{
 		"--global.checkNewVersion=false", "--global.sendAnonymousUsage=false",
 		"--entryPoints.http.address=" + rig.Address(httpPort),
 		"--entryPoints.https.address=" + rig.Address(httpsPort),
 		"--entryPoints.traefik.address=" + rig.Address(pingPort), "--ping",
 		"--providers.providersThrottleDuration=100ms",
-		"--providers.kubernetesGateway.statusAddress.ip=" + rig.Loopback,
+		"--providers.kubernetesGateway.statusAddress.ip=" + statusAddress,
 		"--log.level=INFO", "--log.noColor",
 	}
 	for _, namespace := range namespaces {

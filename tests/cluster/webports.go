@@ -33,7 +33,7 @@ func (c *Cluster) StartWebTraefik(ctx context.Context, namespaces ...string) (*T
 		defer sockets[i].Close()
 	}
 	// LISTEN_PID must be Traefik's own, which only a shell that becomes it knows.
-	args := append([]string{"-c", `LISTEN_PID=$$ exec "$0" "$@"`, program}, traefikFlags(80, 443, ports[2], namespaces...)...)
+	args := append([]string{"-c", `LISTEN_PID=$$ exec "$0" "$@"`, program}, traefikFlags(c.webAddress(namespaces), 80, 443, ports[2], namespaces...)...)
 	cmd := exec.Command("sh", args...)
 	cmd.Env, cmd.ExtraFiles = []string{"LISTEN_FDS=3", "LISTEN_FDNAMES=http:https:traefik"}, sockets[:]
 	process, err := c.serveCommand(cmd)
@@ -42,6 +42,17 @@ func (c *Cluster) StartWebTraefik(ctx context.Context, namespaces ...string) (*T
 	}
 	traefik := &Traefik{Process: process, HTTPPort: ports[0], HTTPSPort: ports[1]}
 	return traefik, process.Await(ctx, Answers("http://"+rig.Address(ports[2])+"/ping"))
+}
+
+// webAddress returns the address for a Traefik to put in its Gateways' status. One
+// that shares the cluster gets its own, since the charm takes Gateways with the same
+// address and ports to be on one proxy. Nothing dials that address.
+func (c *Cluster) webAddress(namespaces []string) string {
+	if len(namespaces) == 0 {
+		return rig.Loopback
+	}
+	n := c.webTraefiks.Add(1)
+	return net.IPv4(127, 1, byte(n>>8), byte(n)).String()
 }
 
 func listeningSocket() (*os.File, int, error) {

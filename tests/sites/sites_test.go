@@ -16,6 +16,7 @@ import (
 	"github.com/gateway-tls/gateway-tls/internal/testing/providertest"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
 	"github.com/gateway-tls/gateway-tls/tests/rig"
+	"github.com/gateway-tls/gateway-tls/tests/rig/need"
 )
 
 const notFound = "404 404 page not found"
@@ -192,6 +193,31 @@ func TestOnlyChallengesPassInPlainText(t *testing.T) {
 	d.await("http://shop.example/", nil, notFound)
 	expectChallenges()
 	d.awaitStatus("active: ")
+}
+
+func TestTwoModelsThatClaimOneNameOnOneTraefikBothSaySo(t *testing.T) {
+	t.Parallel()
+	need.Program(t, "traefik")
+	first, second := newDoor(t, jujutest.Config{"csr-domain-name": "shop.example"}), newDoor(t, jujutest.Config{"hosts": "blog.example: blog"})
+	traefik, err := shared.StartWebTraefik(t.Context(), first.model.Name(), second.model.Name())
+	require.NoError(t, err)
+	t.Cleanup(traefik.Stop)
+	first.traefik = traefik
+	first.route("shop")
+	second.route("blog")
+	firstCA, secondCA := first.provider("ca"), second.provider("ca")
+	first.awaitStatus("active: ")
+	second.awaitStatus("active: ")
+
+	second.configure(jujutest.Config{"hosts": "shop.example: blog"})
+	secondCA.send(secondCA.answers())
+	first.awaitStatus("blocked: Gateway " + second.model.Name() + "/istio-gateway serves shop.example on the same proxy")
+	second.awaitStatus("blocked: Gateway " + first.model.Name() + "/istio-gateway serves shop.example on the same proxy")
+
+	second.configure(jujutest.Config{"hosts": "blog.example: blog"})
+	first.awaitStatus("active: ")
+	page := "/" + first.model.Name() + "-shop"
+	first.await("https://shop.example"+page, rootOf(firstCA.ca), "200 shop got "+page)
 }
 
 func TestTheClusterTakesSixtyHosts(t *testing.T) {

@@ -27,6 +27,20 @@ type Source struct {
 	Status juju.Status
 	// State is set for a relation that the requirer reported on.
 	State tlscerts.State
+	// expiresSoon is whether the operator must replace a good pair of their own.
+	expiresSoon bool
+	// remarkable is whether an active Status says more than that the pair is valid.
+	remarkable bool
+}
+
+func (s Source) reason() model.Reason {
+	switch {
+	case s.expiresSoon:
+		return model.ExpiresSoon
+	case s.State.Relation != nil && s.State.Reason != tlscerts.Unknown:
+		return model.ProviderState
+	}
+	return model.CertificateState
 }
 
 func (s Source) hasPair() bool { return s.Pair.Key != nil }
@@ -77,15 +91,25 @@ func (c Certificate) Related() bool {
 	return slices.ContainsFunc(c.Sources, func(s Source) bool { return s.Origin.IsRelation() })
 }
 
-// Conditions says how each source stands.
+// Conditions says how each source stands, the standby ones last.
 func (c Certificate) Conditions() []model.Condition {
-	conditions := model.CertificateState.WithEach(slices.Concat(failover.Statuses(c.candidates())))
-	for i, condition := range conditions {
-		if !strings.Contains(condition.Message, c.Host) {
-			conditions[i].Message = c.Host + ": " + condition.Message
+	var inUse, standby []model.Condition
+	candidates := c.candidates()
+	for i, source := range c.Sources {
+		status, standsBy := failover.StatusOf(candidates, i)
+		if status == (juju.Status{}) {
+			continue
+		}
+		if !strings.Contains(status.Message, c.Host) {
+			status.Message = c.Host + ": " + status.Message
+		}
+		if standsBy {
+			standby = append(standby, source.reason().With(status))
+		} else {
+			inUse = append(inUse, source.reason().With(status))
 		}
 	}
-	return conditions
+	return append(inUse, standby...)
 }
 
 // Set is every certificate that the gateway wants, the default one first.
@@ -126,9 +150,8 @@ func (set Set) Conditions() (conditions []model.Condition) {
 	for _, c := range set {
 		all := c.Conditions()
 		served, _ := c.Serving()
-		// Whatever is worth a note ends the message, in brackets.
-		remarkable := func(c model.Condition) bool { return c.Level != juju.LevelActive || strings.HasSuffix(c.Message, ")") }
-		if c.Host == "" || !served.Good || slices.ContainsFunc(all, remarkable) {
+		troubled := slices.ContainsFunc(all, func(c model.Condition) bool { return c.Level != juju.LevelActive })
+		if c.Host == "" || !served.Good || troubled || slices.ContainsFunc(c.Sources, func(s Source) bool { return s.remarkable }) {
 			conditions = append(conditions, all...)
 			continue
 		}

@@ -139,13 +139,17 @@ func (s Syncer) keepOwn(c *Certificate, w want) {
 }
 
 func sourceOf(ctx context.Context, state tlscerts.State) Source {
-	status := state.Status
-	if state.Good && status.Level == juju.LevelActive {
+	source := Source{
+		Origin: model.OriginOf(state.Relation), Pair: state.Pair, Good: state.Good, Status: state.Status, State: state,
+		remarkable: state.Reason == tlscerts.Renewing || state.DueOnArrival || len(state.Pair.Notes) > 0,
+	}
+	if state.Good && state.Status.Level == juju.LevelActive {
 		if units, err := state.Relation.RemoteUnits(ctx); err == nil && len(units) == 0 {
-			status.Message += " (the provider has no units)"
+			source.Status.Message += " (the provider has no units)"
+			source.remarkable = true
 		}
 	}
-	return Source{model.OriginOf(state.Relation), state.Pair, state.Good, status, state}
+	return source
 }
 
 // servedFrom returns the sources that the cluster's objects record for a host.

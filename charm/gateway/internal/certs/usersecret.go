@@ -42,10 +42,11 @@ func (s Syncer) readOwn(ctx context.Context, w want) (Source, error) {
 		return own, nil
 	}
 
-	own.Pair, own.Good = pair, true
+	own.Pair, own.Good, own.expiresSoon = pair, true, !now.Before(warning)
+	own.remarkable = own.expiresSoon || len(pair.Notes) > 0
 	own.Status = juju.Active("certificate for %s from %s, valid until %s", words.Names(pki.CertificateNames(pair.Chain.Leaf())), own.Origin, words.Time(notAfter))
 	own.Status.Message += words.Notes(pair.Notes)
-	if !now.Before(warning) {
+	if own.expiresSoon {
 		own.Status.Message += " (expires soon; replace it with juju update-secret)"
 	}
 	return own, nil

@@ -61,7 +61,7 @@ func (c complaint) awaitsAddress() bool {
 }
 
 // Inspect reads what the controller says of the Gateway, its listeners and its routes.
-func (r *Renderer) Inspect(ctx context.Context, _ *kube.Client, g model.Gateway, now time.Time) ([]model.Condition, error) {
+func (r *Renderer) Inspect(ctx context.Context, client *kube.Client, g model.Gateway, now time.Time) ([]model.Condition, error) {
 	item, exists := r.inventory.Items().Find(r.ref())
 	if !exists {
 		return nil, nil
@@ -70,6 +70,11 @@ func (r *Renderer) Inspect(ctx context.Context, _ *kube.Client, g model.Gateway,
 	conditions := r.inspectGateway(item, gateway, now)
 	if len(verdictOn(gateway.Generation, gateway.Status.Conditions)) > 0 && !r.classless {
 		conditions = slices.Concat(conditions, r.inspectListeners(g, gateway, now), r.inspectRoutes(g, now))
+		conflicts, err := r.findHostConflicts(ctx, client, g, gateway)
+		if err != nil {
+			return conditions, err
+		}
+		conditions = append(conditions, conflicts...)
 	}
 	shadowed, err := r.findShadows(ctx, g)
 	return append(conditions, shadowed...), err

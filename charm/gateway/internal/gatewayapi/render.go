@@ -45,7 +45,7 @@ func (r *Renderer) gateway(g model.Gateway) kube.Object {
 	claims := func(name string) bool {
 		return g.Closed || ourListener.MatchString(name)
 	}
-	gateway := gatewayKind.New(l.Namespace, l.Name, inventory.WithSpec(spec))
+	gateway := recordClaims(g, gatewayKind.New(l.Namespace, l.Name, inventory.WithSpec(spec)))
 	return inventory.Record(g, gateway.Exclusive("spec.listeners", claims).Exclusive("spec.infrastructure.annotations", r.wasAnnotated))
 }
 

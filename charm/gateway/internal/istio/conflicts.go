@@ -22,14 +22,69 @@ func (r *Renderer) conflict(ours server) *model.Condition {
 	holder, held := r.holder(ours)
 	for _, other := range r.neighbours {
 		older := held && holder.CreationTimestamp.Before(&other.CreationTimestamp)
-		if slices.ContainsFunc(specOf(other).Servers, func(theirs server) bool {
-			return r.sameSocket(ours.Port.Number, theirs.Port.Number) && ours.clashesWith(theirs) && (!older || theirs.redirects())
-		}) {
+		for _, theirs := range specOf(other).Servers {
+			if !r.sameSocket(ours.Port.Number, theirs.Port.Number) || !ours.clashesWith(theirs) || older && !theirs.redirects() {
+				continue
+			}
+			if host := ours.Hosts[0]; host != "*" && ours.TLS != nil && theirs.sharesHost(ours) {
+				return new(hostTaken(other, host))
+			}
 			return new(model.PortConflict.Blocked("%s also claims port %d on the same pods, and Istio serves only one; remove its server or change %s-port",
 				other, ours.Port.Number, strings.ToLower(ours.Port.Protocol)))
 		}
 	}
 	return nil
+}
+
+// conflicts gives [Renderer.conflict] for each of a plan's servers.
+func (r *Renderer) conflicts(g model.Gateway) (conditions []model.Condition) {
+	for _, gateway := range gateways(g) {
+		for _, server := range specOf(gateway).Servers {
+			if conflict := r.conflict(server); conflict != nil {
+				conditions = append(conditions, *conflict)
+			}
+		}
+	}
+	return conditions
+}
+
+func hostTaken(other kube.Object, name string) model.Condition {
+	return model.HostConflict.Blocked("%s serves %s on the same pods too, and clients get its certificate; keep the name in only one", other, name).About(name)
+}
+
+// findHostConflicts names the Gateways that take clients from ours on some pods.
+// Only the pods show that two unlike selectors meet. The Gateway that wins has
+// nothing to report.
+func (r *Renderer) findHostConflicts(ctx context.Context, g model.Gateway, pods []kube.Object) ([]model.Condition, error) {
+	others, err := r.inventory.Others(ctx, gatewayKind)
+	onPods := *r
+	onPods.neighbours = slices.DeleteFunc(slices.Clone(others), func(other kube.Object) bool {
+		selector := labels.SelectorFromValidatedSet(specOf(other).Selector)
+		return !slices.ContainsFunc(pods, func(pod kube.Object) bool { return selector.Matches(labels.Set(pod.Labels)) })
+	})
+	conditions := onPods.conflicts(g)
+	// Any server that names a host comes before the default one, whatever its age.
+	for _, name := range g.Claims() {
+		if site := g.SiteFor(name); site.Host != "" && (site.Secret != "" || !site.OnDefault) {
+			continue
+		}
+		for _, other := range onPods.neighbours {
+			if slices.ContainsFunc(specOf(other).Servers, func(theirs server) bool {
+				return theirs.TLS != nil && theirs.Bind == "" && r.sameSocket(r.layout.HTTPSPort, theirs.Port.Number) && theirs.names(name)
+			}) {
+				conditions = append(conditions, hostTaken(other, name))
+			}
+		}
+	}
+	return conditions, err
+}
+
+// names reports whether one of a server's hosts, other than "*", matches a name.
+func (s server) names(name string) bool {
+	return slices.ContainsFunc(s.Hosts, func(host string) bool {
+		host = host[strings.Index(host, "/")+1:]
+		return host != "*" && model.Matches(strings.ToLower(host), name)
+	})
 }
 
 // taken is [Renderer.conflict] for a port that none of our Gateways has yet.

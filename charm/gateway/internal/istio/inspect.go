@@ -79,6 +79,9 @@ func (r *Renderer) inspectPods(ctx context.Context, client *kube.Client, g model
 	if moved := r.movedPorts(g); len(moved) > 0 {
 		return moved, nil
 	}
+	if conflicts, err := r.findHostConflicts(ctx, g, pods); len(conflicts) > 0 || err != nil {
+		return conflicts, err
+	}
 	// The pod that has been down longest tells whether this is still a start.
 	grace.Since = time.Time{}
 	for _, pod := range pods {

@@ -71,13 +71,7 @@ func (r *Renderer) Platform() model.Platform {
 
 // Conditions gives the reasons to think that clients are not served as planned.
 func (r *Renderer) Conditions(g model.Gateway) (conditions []model.Condition) {
-	for _, gateway := range gateways(g) {
-		for _, server := range specOf(gateway).Servers {
-			if conflict := r.conflict(server); conflict != nil {
-				conditions = append(conditions, *conflict)
-			}
-		}
-	}
+	conditions = r.conflicts(g)
 	for _, route := range r.plainTextRoutes {
 		conditions = append(conditions, model.PlainTextRoute.Blocked("%s serves plain text on port %d despite require-tls; attach it to the Gateway %s instead",
 			route, g.Layout.HTTPPort, g.Layout.Name))

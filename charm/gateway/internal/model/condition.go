@@ -13,6 +13,8 @@ type Condition struct {
 	juju.Status
 	// Route is the ingress relation that it is about, if it is about only one.
 	Route Origin
+	// Host is the name that it is about, for a [HostConflict] or [NoApplication].
+	Host string
 	// Recheck is when to look again at what is still starting. It is zero otherwise.
 	Recheck time.Time
 }
@@ -22,12 +24,17 @@ type Reason string
 
 // The reasons.
 const (
-	Serving          Reason = "Serving"
-	StandingBy       Reason = "StandingBy"
-	InvalidOption    Reason = "InvalidOption"
+	Serving       Reason = "Serving"
+	StandingBy    Reason = "StandingBy"
+	InvalidOption Reason = "InvalidOption"
+	NoCertificate Reason = "NoCertificate"
+	NoAddress     Reason = "NoAddress"
+	// CertificateState is how a certificate stands, if neither of the next two applies.
 	CertificateState Reason = "CertificateState"
-	NoCertificate    Reason = "NoCertificate"
-	NoAddress        Reason = "NoAddress"
+	// ProviderState is how a request to a provider stands, which has alerts of its own.
+	ProviderState Reason = "ProviderState"
+	// ExpiresSoon is for a certificate near its end that only the operator can replace.
+	ExpiresSoon Reason = "ExpiresSoon"
 	// Closed means that no request is let through, because a security demand
 	// cannot be met.
 	Closed          Reason = "Closed"
@@ -38,6 +45,10 @@ const (
 	BackendTLS      Reason = "BackendTLS"
 	// PortConflict means that someone else's Gateway claims one of our ports.
 	PortConflict Reason = "PortConflict"
+	// HostConflict means that clients of one of our names may reach someone else's Gateway.
+	HostConflict Reason = "HostConflict"
+	// NoApplication means that a host has no application's route.
+	NoApplication Reason = "NoApplication"
 	// PlainTextRoute means that someone else's route goes against require-tls.
 	PlainTextRoute Reason = "PlainTextRoute"
 	// NotProgrammed means that a proxy does not serve some of the charm's objects.
@@ -71,6 +82,12 @@ func (r Reason) Waiting(format string, args ...any) Condition {
 // Blocked returns a condition that the operator must end.
 func (r Reason) Blocked(format string, args ...any) Condition {
 	return r.With(juju.Blocked(format, args...))
+}
+
+// About marks a condition as that of one host.
+func (c Condition) About(host string) Condition {
+	c.Host = host
+	return c
 }
 
 // With gives a status this reason.

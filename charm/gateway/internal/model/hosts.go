@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/config"
+	"github.com/gateway-tls/gateway-tls/internal/words"
 	"github.com/gateway-tls/gateway-tls/lib/ingress"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
 )
@@ -208,7 +209,41 @@ func (g *Gateway) describeHost(host Host, site Site, own Certificate) {
 		g.report(RouteRefused.Blocked("%s still leads to %s, since %s is not related; correct hosts, or run: juju integrate %s:ingress %s",
 			host.Name, host.Earlier, host.Application, g.App, host.Application))
 	}
-	if host.Origin == "" && g.Layout.Kind != config.None {
-		g.report(RouteRefused.Blocked("%s has no application; run: juju integrate %s:ingress %s", host.Name, g.App, host.Application))
+}
+
+// checkApplications speaks up for each host that no application's route serves.
+// An application that is related without a host may be the one that was meant.
+func (g *Gateway) checkApplications(f Facts, hosts Hosts) {
+	if g.Layout.Kind == config.None {
+		return
+	}
+	var hostless []string
+	for _, route := range g.Routes {
+		if route.Host == "" {
+			hostless = append(hostless, AppName(route.Route, route.Relation.RemoteApp))
+		}
+	}
+	fate := "gets only a path"
+	switch {
+	case !g.Default.Routed():
+		fate = "is not served"
+	case !g.Default.HTTPS():
+		fate += " on plain HTTP"
+	}
+	for _, host := range hosts.All {
+		pending := slices.ContainsFunc(f.Requests.Routes, func(request ingress.Request) bool {
+			return request.State == ingress.Pending && OriginOf(request.Relation) == host.Origin
+		})
+		integrate := fmt.Sprintf("run: juju integrate %s:ingress %s", g.App, host.Application)
+		switch {
+		case pending:
+			g.report(NoApplication.Waiting("waiting for %s to ask for the route of %s", host.Application, host.Name).About(host.Name))
+		case host.Origin != "":
+		case len(hostless) > 0:
+			g.report(NoApplication.Blocked("%s has no application, and what hosts does not name (%s) %s; correct %q in hosts, or %s",
+				host.Name, words.List(hostless), fate, host.Application, integrate).About(host.Name))
+		default:
+			g.report(NoApplication.Blocked("%s has no application; %s", host.Name, integrate).About(host.Name))
+		}
 	}
 }

@@ -25,6 +25,7 @@ func Plan(f Facts) Gateway {
 	hosts := f.Hosts()
 	g.planHosts(f, hosts)
 	g.planRoutes(f, hosts)
+	g.checkApplications(f, hosts)
 	g.planExemptions(f)
 	g.planBackends(f)
 	g.checkURLs()

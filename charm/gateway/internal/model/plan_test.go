@@ -123,7 +123,7 @@ func TestThePlan(t *testing.T) {
 		{"an undecided relation keeps its prefix", []given{undecided("", "/a/"), asks("new", "/a")}, "* routes", []Reason{RouteRefused}},
 		{"and its host", []given{undecided("shop.example", "/"), hasShop}, "* routes, shop.example routes, /shop to shop", nil},
 
-		{"a host without an application blocks", []given{hosts(shop)}, "* routes, shop.example routes", []Reason{RouteRefused}},
+		{"a host without an application blocks", []given{hosts(shop)}, "* routes, shop.example routes", []Reason{NoApplication}},
 		{"a pending host leaves the default site alone", []given{secure, hasShop, pending("shop.example")},
 			"* redirect+https, shop.example routes, shop.example/ to shop", nil},
 		{"a host with a certificate needs no default one", []given{requireTLS, hasShop, issued("shop.example", "shop.example")},

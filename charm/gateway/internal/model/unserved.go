@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -35,3 +36,22 @@ func (g Gateway) DefaultNames() []string {
 	names = slices.DeleteFunc(names, func(name string) bool { return name == "" || g.SiteFor(name).Host != "" })
 	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
+
+// Claims returns the names that the operator means the gateway to answer for: its
+// hosts, and those for which the default certificate is wanted.
+func (g Gateway) Claims() (names []string) {
+	if g.Closed {
+		return nil
+	}
+	if g.Default.HTTPS() {
+		names = append(g.Sites.Names.Strings(), g.hostname())
+	}
+	for _, site := range g.Hosts {
+		names = append(names, site.Host)
+	}
+	names = slices.DeleteFunc(names, func(name string) bool { return name == "" })
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
+
+// HostOf returns the name by which clients reach a route.
+func (g Gateway) HostOf(route Route) string { return cmp.Or(route.Host, g.hostname()) }

@@ -34,6 +34,8 @@ type Target struct {
 	Redirects bool
 	// Paths are those of the host's routes.
 	Paths []string
+	// Unrouted says why no application is behind the host, if none is.
+	Unrouted string
 	// Stored is the chain in the host's Secret, and Authorities its CAs.
 	Stored      pki.Chain
 	Authorities []*x509.Certificate
@@ -46,12 +48,16 @@ type Report struct {
 	Verifies string `json:"verifies,omitempty"`
 	HTTPS    string `json:"https,omitempty"`
 	HTTP     string `json:"http,omitempty"`
+	// NotReached lists what was left unanswered when time ran out.
+	NotReached string `json:"not-reached,omitempty"`
 	// Problems is empty if clients are served.
 	Problems []string `json:"-"`
+
+	missed []string
 }
 
-// Visit checks the targets, several at a time. It looks up no host's name, goes
-// through no proxy and follows no redirect.
+// Visit checks the targets, several at a time, until ctx ends. It looks up no
+// host's name, goes through no proxy and follows no redirect.
 func Visit(ctx context.Context, targets []Target, now time.Time) []Report {
 	reports := make([]Report, len(targets))
 	var visits sync.WaitGroup
@@ -87,11 +93,22 @@ func (t Target) visit(ctx context.Context, now time.Time) Report {
 	case t.HTTP == "":
 		report.HTTP = "not checked"
 	}
+	if t.Unrouted != "" {
+		report.problem("%s", t.Unrouted)
+	}
+	if len(report.missed) > 0 {
+		report.NotReached = strings.Join(report.missed, ", ")
+		report.problem("time ran out before it answered for %s", words.List(report.missed))
+	}
 	return report
 }
 
 func (t Target) visitHTTPS(ctx context.Context, report *Report, now time.Time) {
 	served, wantsClientCertificate, err := t.handshake(ctx)
+	if len(served) == 0 && ctx.Err() != nil {
+		report.missed = append(report.missed, "HTTPS")
+		return
+	}
 	if len(served) == 0 {
 		report.HTTPS = "no handshake: " + err.Error()
 		report.problem("no TLS handshake at %s (%v)", t.HTTPS, err)
@@ -99,7 +116,10 @@ func (t Target) visitHTTPS(ctx context.Context, report *Report, now time.Time) {
 	}
 	t.compare(report, served)
 	t.verify(report, served, now)
-	if wantsClientCertificate && (err != nil || t.get(ctx, "https", "/").err != nil) {
+	if wantsClientCertificate && err == nil {
+		err = t.get(ctx, "https", "/").err
+	}
+	if wantsClientCertificate && err != nil && ctx.Err() == nil {
 		report.HTTPS = "a client certificate is required"
 		return
 	}
@@ -174,6 +194,10 @@ func (t Target) visitHTTP(ctx context.Context, report *Report) {
 		return
 	}
 	a := t.get(ctx, "http", "/")
+	if a.err != nil && ctx.Err() != nil {
+		report.missed = append(report.missed, "HTTP /")
+		return
+	}
 	report.HTTP = a.String()
 	// An authentication service answers before the redirect does.
 	refused := a.status == http.StatusUnauthorized || a.status == http.StatusForbidden
@@ -192,6 +216,10 @@ func (t Target) getPaths(ctx context.Context, report *Report, scheme string) str
 	var lines []string
 	for _, path := range paths {
 		a := t.get(ctx, scheme, path)
+		if a.err != nil && ctx.Err() != nil {
+			report.missed = append(report.missed, strings.ToUpper(scheme)+" "+path)
+			continue
+		}
 		lines = append(lines, a.String())
 		if a.err != nil || a.status >= http.StatusInternalServerError {
 			report.problem("%s %s", strings.ToUpper(scheme), a)

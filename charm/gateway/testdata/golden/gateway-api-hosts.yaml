@@ -61,6 +61,7 @@ metadata:
     gateway-tls.github.io/app: gateway-tls
     gateway-tls.github.io/model: kubeflow
   annotations:
+    gateway-tls.github.io/claims: '*.tenant.example,api.example,shop.example'
     gateway-tls.github.io/format: "1"
     gateway-tls.github.io/hosts: '[{"host":"shop.example","source":"certificates:4"},{"host":"api.example","source":"certificates:5"},{"host":"*.tenant.example","source":"hosts"}]'
     gateway-tls.github.io/layout: '{"kind":"gateway-api","name":"istio-gateway","namespace":"kubeflow","podNamespace":"kubeflow","service":"","class":"istio","httpPort":80,"httpsPort":443,"redirect":true,"requireTLS":false,"requireAuth":false}'

@@ -26,6 +26,7 @@ metadata:
     gateway-tls.github.io/app: gateway-tls
     gateway-tls.github.io/model: kubeflow
   annotations:
+    gateway-tls.github.io/claims: shop.example
     gateway-tls.github.io/format: "1"
     gateway-tls.github.io/layout: '{"kind":"gateway-api","name":"istio-gateway","namespace":"kubeflow","podNamespace":"kubeflow","service":"","class":"traefik","httpPort":80,"httpsPort":443,"redirect":true,"requireTLS":false,"requireAuth":false}'
     gateway-tls.github.io/source: certificates:3
