@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
@@ -71,23 +72,31 @@ func (f exclusiveField) surplus(have, keep document) []member {
 	})
 }
 
-// withSurplus returns a patch whose exclusive lists also have the live object's
-// surplus elements. It gives false if there are none, or no other manager to share them.
-func (c *Client) withSurplus(patch document, want Object) (padded document, differs bool) {
+// withSharedSurplus returns a patch whose exclusive lists also have those of the
+// live object's surplus elements that another manager shares. It gives false if there are none.
+func (c *Client) withSharedSurplus(patch document, want Object) (padded document, differs bool) {
 	live := c.seen[want.Ref()]
-	if live == nil || !slices.ContainsFunc(live.ManagedFields, c.isOtherEditor) {
+	if live == nil || len(want.exclusive) == 0 {
 		return nil, false
 	}
 	have, _ := c.document(*live) // what cannot be decoded has no members
 	padded = patch
 	for _, field := range want.exclusive {
 		for _, m := range field.surplus(have, padded) {
-			if list, isList := padded.at(field.path).([]any); isList {
+			if list, isList := padded.at(field.path).([]any); isList && c.isShared(*live, m.name) {
 				padded, differs = padded.with(field.path, append(slices.Clip(list), m.value)), true
 			}
 		}
 	}
 	return padded, differs
+}
+
+// isShared reports whether another manager may have fields in a list's element with a name.
+func (c *Client) isShared(live Object, name string) bool {
+	key := strconv.Quote(`k:{"name":` + strconv.Quote(name) + "}") // as managedFields spells it
+	return slices.ContainsFunc(live.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+		return c.isOtherEditor(entry) && (entry.FieldsV1 == nil || strings.Contains(entry.FieldsV1.GetRawString(), key))
+	})
 }
 
 // member is an entry of a map, or an element of a named list. key is the map's

@@ -40,6 +40,24 @@ func TestWhatAnotherManagerKeepsInAnExclusiveFieldIsRemoved(t *testing.T) {
 	assert.Contains(t, out.Status.String(), "blocked: Kubernetes puts /metadata/annotations/gateway-tls.github.io~1old back into Gateway test/front")
 }
 
+func TestOnlyASharedElementIsAppliedUntilItCanBeRemovedWhole(t *testing.T) {
+	t.Parallel()
+	var applied struct{ Spec json.RawMessage }
+	k, _ := loopback(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Content-Type") == "application/apply-patch+yaml" {
+			assert.NoError(t, json.NewDecoder(r.Body).Decode(&applied))
+		}
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = io.WriteString(w, `{
+			"metadata": {"namespace": "test", "name": "front",
+				"labels": {"gateway-tls.github.io/app": "blog", "gateway-tls.github.io/model": "test"},
+				"managedFields": [{"manager": "backup", "fieldsV1": {"f:spec": {"f:listeners": {"k:{\"name\":\"shared\"}": {}}}}}]},
+			"spec": {"listeners": [{"name": "ours", "port": 1}, {"name": "shared", "port": 2}]}}`)
+	})
+	k.run(t, applying(gateway(`{"listeners": [{"name": "new"}]}`).Exclusive("spec.listeners", nil)))
+	assert.JSONEq(t, `{"listeners": [{"name": "new"}, {"name": "shared", "port": 2}]}`, string(applied.Spec))
+}
+
 func TestOnlyAnExclusiveFieldMindsAnAddition(t *testing.T) {
 	t.Parallel()
 	server, k := fake()

@@ -134,22 +134,16 @@ func (c *Client) ownOrAbsent(ctx context.Context, want Object) (*Object, error) 
 // sendPatch applies a patch. dryRun is empty for a real write.
 //
 // Of a list's element that is left out, the server removes only the fields that
-// no other manager has, and may then refuse the remains. So after a refusal the
-// surplus elements are sent along, for [Client.removeSurplus] to remove whole.
+// no other manager has. It may refuse the remains, or store them with another
+// meaning. So such elements are sent along, for [Client.removeSurplus] to remove
+// whole, unless the server refuses them beside the wanted ones.
 func (c *Client) sendPatch(ctx context.Context, want Object, patch document, dryRun string) ([]byte, error) {
-	body, refused := c.sendApply(ctx, want, patch, dryRun)
-	if !errors.Is(refused, errors.NotValid) {
-		return body, refused
+	if padded, differs := c.withSharedSurplus(patch, want); differs {
+		if body, err := c.sendApply(ctx, want, padded, dryRun); !errors.Is(err, errors.NotValid) {
+			return body, err
+		}
 	}
-	padded, differs := c.withSurplus(patch, want)
-	if !differs {
-		return nil, refused
-	}
-	body, err := c.sendApply(ctx, want, padded, dryRun)
-	if errors.Is(err, errors.NotValid) {
-		return nil, refused
-	}
-	return body, err
+	return c.sendApply(ctx, want, patch, dryRun)
 }
 
 func (c *Client) sendApply(ctx context.Context, want Object, patch document, dryRun string) ([]byte, error) {
