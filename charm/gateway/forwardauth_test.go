@@ -41,7 +41,15 @@ func (w *world) unchecked(route kube.Ref, class string) bool {
 	case class == traefikClass:
 		return !strings.Contains(w.spec(route), "Middleware")
 	}
-	return !w.exists(filterRef) || strings.Contains(w.spec(filterRef), route.Namespace+"."+route.Name+".0")
+	filter := filterOn(class)
+	return !w.exists(filter) || strings.Contains(w.spec(filter), route.Namespace+"."+route.Name+".0")
+}
+
+func filterOn(class string) kube.Ref {
+	if class == istioKind {
+		return filterRef
+	}
+	return apiFilterRef
 }
 
 func allProxies() []string { return []string{istioKind, istioClass, traefikClass} }
@@ -106,7 +114,7 @@ func TestARefusedWriteLeavesNoApplicationUnprotected(t *testing.T) {
 	onClasses(t, allProxies(), func(w *world, class string) {
 		blog := w.route("blog")
 		sso := w.authenticator().send(forwardAuthOffer(`["wiki"]`))
-		refused := filterRef
+		refused := filterOn(class)
 		if class == traefikClass {
 			refused = blog.routeOn(class)
 		}

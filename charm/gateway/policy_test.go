@@ -7,10 +7,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/inventory"
@@ -186,6 +188,64 @@ func TestClientsAreAdmittedAgainAfterARestore(t *testing.T) {
 	w.expectSettled()
 }
 
+func TestARestoredListenerAsksForACertificateUntilItIsGone(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, 1, settings{"gateway-kind": "gateway-api"})
+	provider := w.secure()
+	w.cluster.Restore(apiGatewayRef)
+	w.rootsProvider("staff", "client-ca-cert").send(rootsBag(w.ca))
+	w.configure(settings{"require-client-cert": true})
+	w.cluster.AfterWrite = func(kubetest.Request) {
+		if spec := w.spec(apiGatewayRef); strings.Contains(spec, "HTTPS") {
+			assert.Contains(t, spec, "MUTUAL")
+		}
+	}
+	provider.remove()
+	assert.NotContains(t, w.spec(apiGatewayRef), "HTTPS")
+}
+
+func TestARestoredFilterNeverHasBothASelectorAndATarget(t *testing.T) {
+	t.Parallel()
+	w := newSecureWorld(t, istioKind)
+	w.requirer("keeper", "ingress-auth").send(authRequest())
+	w.cluster.AfterWrite = func(r kubetest.Request) {
+		if r.Kind == envoyFilterKind.Name && w.exists(r.Ref) {
+			assert.NotEqual(t, strings.Contains(w.spec(r.Ref), "workloadSelector"), strings.Contains(w.spec(r.Ref), "targetRefs"))
+		}
+	}
+	for _, kind := range []string{"gateway-api", "istio"} {
+		w.cluster.Restore(filterRef)
+		w.cluster.Restore(apiFilterRef)
+		w.configure(settings{"gateway-kind": kind})
+		assert.True(t, w.admitsRoutes(), w.status())
+		assert.NotEqual(t, w.exists(filterRef), w.exists(apiFilterRef))
+	}
+}
+
+func TestATerminatingObjectIsNotTrustedToEnforceADemand(t *testing.T) {
+	t.Parallel()
+	onClasses(t, []string{istioKind, istioClass}, func(w *world, class string) {
+		w.rootsProvider("staff", "client-ca-cert").send(rootsBag(w.ca))
+		w.requirer("keeper", "ingress-auth").send(authRequest())
+		w.configure(settings{"require-client-cert": true})
+		for _, ref := range []kube.Ref{clientRootsRef, filterOn(class)} {
+			w.editMeta(ref, func(meta *metav1.ObjectMeta) {
+				meta.Finalizers, meta.DeletionTimestamp = []string{"example.com/hold"}, new(metav1.Unix(1, 0))
+			})
+			w.fire("update-status")
+			w.expectClosed("gateway closed")
+			w.writes()
+			w.fire("update-status")
+			assert.Empty(w, w.writes())
+			assert.Contains(w, w.status(), "the finalizer example.com/hold keeps "+ref.String())
+
+			w.setFinalizers(ref)
+			w.jump(time.Hour)
+			assert.True(w, w.admitsRoutes(), w.status())
+		}
+	})
+}
+
 func TestExpiredRootsAreNamed(t *testing.T) {
 	t.Parallel()
 	w := newSecureWorld(t, istioKind)
@@ -211,7 +271,7 @@ func TestARefusedWriteLeavesNoDemandUnenforced(t *testing.T) {
 		"the Gateway":                   {istioKind, istioGatewayRef, newest},
 		"the clients' roots on a class": {istioClass, clientRootsRef, clients},
 		"the filter for TLS":            {istioClass, envoyFilterKind.Ref(namespace, "gateway-tls-tls-filter"), newest},
-		"the filter for authentication": {istioClass, filterRef, login},
+		"the filter for authentication": {istioClass, apiFilterRef, login},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

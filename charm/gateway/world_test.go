@@ -41,6 +41,7 @@ var (
 	apiGatewayRef   = apiGatewayKind.Ref(namespace, "istio-gateway")
 	serviceRef      = serviceKind.Ref(namespace, "istio-ingressgateway-workload")
 	filterRef       = envoyFilterKind.Ref(namespace, "gateway-tls-authn-filter")
+	apiFilterRef    = envoyFilterKind.Ref(namespace, "gateway-tls-gateway-authn-filter")
 )
 
 func epoch() time.Time { return time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC) }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/config"
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/inventory"
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/model"
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/service"
@@ -90,7 +91,13 @@ func AuthFilter(g model.Gateway, sockets []int32, exempt []string) kube.Object {
 		patch.Patch.Value.PerFilter = map[string]extAuthzPerRoute{authFilterName: {typePrefix + "filters.http.ext_authz.v3.ExtAuthzPerRoute", true}}
 		patches = append(patches, patch)
 	}
-	filter := newFilter(g, "authn-filter", patches)
+	// Istio refuses a filter with both a selector and a target, and a restored one
+	// would keep either. So each kind of gateway has a filter of its own.
+	name := "authn-filter"
+	if g.Layout.Kind == config.GatewayAPI {
+		name = "gateway-authn-filter"
+	}
+	filter := newFilter(g, name, patches)
 	// An istiod that sends a gateway only the clusters of its routes would drop the service's.
 	filter.Annotations["envoyfilter.istio.io/referenced-services"] = host
 	return inventory.RecordAuth(*g.Auth, filter)

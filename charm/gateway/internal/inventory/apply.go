@@ -205,12 +205,14 @@ func (a *applier) secretsStored(gateway Item) bool {
 
 func (a *applier) write(ctx context.Context, item Item) {
 	_, err := a.client.Apply(ctx, item.Object)
-	a.refresh(item.Ref())
+	stored, _ := a.refresh(item.Ref())
 	isRoute := item.Role == Route || item.Role == Challenge
 	mutated := err == nil && !a.client.Holds(item.Object)
 	a.mutated[item.Ref()] = mutated
-	// A filter that is not as it was written may check nothing.
-	a.ready[item.Ref()] = err == nil && (!mutated || item.Role != Filter)
+	// A filter that is not as it was written may check nothing, and a terminating
+	// one may go at any moment. So may the clients' roots.
+	unreliable := item.Role == Filter && mutated || (item.Role == Filter || item.Role == Support) && stored.DeletionTimestamp != nil
+	a.ready[item.Ref()] = err == nil && !unreliable
 	switch {
 	case mutated:
 		a.report(model.Mutated.Blocked("Kubernetes changed %s as it was written; exempt it from the admission rule that does so", item))

@@ -136,7 +136,7 @@ func (a *applier) trustsOthers(wanted Item) bool {
 	}
 	live, _ := a.items.Find(wanted.Ref())
 	roots, _ := pki.ParseCertificates(live.Roots) // a damaged Secret has none
-	return len(roots) == 0 || slices.ContainsFunc(roots, func(root *x509.Certificate) bool {
+	return len(roots) == 0 || live.DeletionTimestamp != nil || slices.ContainsFunc(roots, func(root *x509.Certificate) bool {
 		return !strings.Contains(wanted.Roots, pki.EncodeCertificates(root))
 	})
 }
@@ -149,7 +149,8 @@ func (a *applier) fallsShort(wanted Item) bool {
 	}
 	live, _ := a.items.Find(wanted.Ref())
 	exemptsMore := slices.ContainsFunc(live.Rules, func(rule string) bool { return !slices.Contains(wanted.Rules, rule) })
-	return a.mutated[wanted.Ref()] || exemptsMore || live.MinTLS < wanted.MinTLS || live.Auth.Name == "" && wanted.Auth.Name != ""
+	return a.mutated[wanted.Ref()] || live.DeletionTimestamp != nil || exemptsMore ||
+		live.MinTLS < wanted.MinTLS || live.Auth.Name == "" && wanted.Auth.Name != ""
 }
 
 // closeLax writes the closed form of each lax Gateway that has one. Any that is
