@@ -171,6 +171,9 @@ func (c *cluster) setFinalizers(ref kube.Ref, finalizers ...string) {
 // releaseAll removes every finalizer.
 func (c *cluster) releaseAll() {
 	for _, ref := range c.refs() {
+		if c.objects[ref].terminating && c.objects[ref].chain != nil {
+			c.w.strand(ref)
+		}
 		if c.objects[ref].held {
 			c.setFinalizers(ref)
 		}

@@ -35,7 +35,8 @@ type oracle struct {
 	// rehosted is whether a host's source may have changed since a leader last looked.
 	rehosted bool
 	restored map[kube.Ref]bool
-	// stranded holds the listeners that could not be changed when their Secret went.
+	// stranded holds the listeners that could not be changed when their Secret went,
+	// or that lost it to a finalizer's release.
 	stranded map[string]bool
 
 	// These hold all that a hook has seen while no option was invalid: each provider
@@ -260,7 +261,7 @@ func (w *world) chainOf(l listener) []*x509.Certificate {
 // checkSecretOf requires that a listener has its Secret. A key must go with its
 // source, though, also while the Gateway cannot be changed.
 func (w *world) checkSecretOf(l listener) {
-	o, id := &w.oracle, l.gateway.String()+" "+l.secret
+	o, id := &w.oracle, l.use()
 	switch {
 	case l.secret == "" || l.hosts == nil || w.chainOf(l) != nil:
 		delete(o.stranded, id)
@@ -268,6 +269,19 @@ func (w *world) checkSecretOf(l listener) {
 		o.stranded[id] = true
 	case !o.stranded[id]:
 		require.Fail(w, "a listener names an absent Secret", id)
+	}
+}
+
+// use names a listener's use of its Secret.
+func (l listener) use() string { return l.gateway.String() + " " + l.secret }
+
+// strand excuses the listeners of a terminating Secret that is about to go. The
+// charm cannot take a deletion back, so it serves from such a Secret while it lasts.
+func (w *world) strand(secret kube.Ref) {
+	for _, l := range w.proxy().listeners {
+		if l.secret == secret.Name {
+			w.oracle.stranded[l.use()] = true
+		}
 	}
 }
 

@@ -41,8 +41,8 @@ type listener struct {
 	// mutual is whether clients need a certificate.
 	mutual bool
 	minTLS string
-	// ownNamespace is whether it admits only routes beside the Gateway.
-	ownNamespace bool
+	// namespaces, unless it is nil, holds the only ones whose routes it admits.
+	namespaces []string
 }
 
 type route struct {
@@ -166,11 +166,7 @@ func (c *cluster) apiListeners(ref kube.Ref) (listeners []listener) {
 			gateway: ref, name: string(given.Name), socket: given.Port, hosts: []string{"*"},
 			selector: map[string]string{"gateway.networking.k8s.io/gateway-name": ref.Name},
 		}
-		from := gatewayv1.NamespacesFromSame
-		if allowed := given.AllowedRoutes; allowed != nil && allowed.Namespaces != nil && allowed.Namespaces.From != nil {
-			from = *allowed.Namespaces.From
-		}
-		l.ownNamespace = from == gatewayv1.NamespacesFromSame
+		l.namespaces = c.admittedBy(given, ref.Namespace)
 		if given.Hostname != nil {
 			l.hosts[0] = string(*given.Hostname)
 		}
@@ -178,13 +174,31 @@ func (c *cluster) apiListeners(ref kube.Ref) (listeners []listener) {
 			l.secret = string(given.TLS.CertificateRefs[0].Name)
 			l.mutual = given.TLS.Options["gateway.istio.io/tls-terminate-mode"] == "MUTUAL"
 		}
-		// No namespace here has the labels that a selector could ask for.
-		if from == gatewayv1.NamespacesFromSelector {
+		if len(l.namespaces) == 0 {
 			l.hosts = nil
 		}
 		listeners = append(listeners, l)
 	}
 	return listeners
+}
+
+// admittedBy returns the namespaces whose routes a listener admits. Each has just
+// the label that Kubernetes gives it.
+func (c *cluster) admittedBy(l gatewayv1.Listener, own string) []string {
+	all := []string{namespace, backendOf(web).namespace}
+	if l.AllowedRoutes == nil || l.AllowedRoutes.Namespaces == nil || l.AllowedRoutes.Namespaces.From == nil {
+		return []string{own}
+	}
+	switch allowed := l.AllowedRoutes.Namespaces; *allowed.From {
+	case gatewayv1.NamespacesFromAll:
+		return all
+	case gatewayv1.NamespacesFromSelector:
+		selector, err := metav1.LabelSelectorAsSelector(allowed.Selector)
+		require.NoError(c.w, err)
+		return slices.DeleteFunc(all, func(name string) bool { return !selector.Matches(labels.Set{corev1.LabelMetadataName: name}) })
+	default:
+		return []string{own}
+	}
 }
 
 func (c *cluster) istioRoutes(ref kube.Ref) (routes []route) {

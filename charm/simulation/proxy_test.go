@@ -65,7 +65,7 @@ func (w *world) proxy() *proxy {
 
 func (l listener) admits(r route) bool {
 	name := l.gateway.Namespace + "/" + l.gateway.Name
-	return r.ref.Group == l.gateway.Group && (r.port == 0 || socketOf(r.port) == l.socket) && (!l.ownNamespace || r.ref.Namespace == l.gateway.Namespace) &&
+	return r.ref.Group == l.gateway.Group && (r.port == 0 || socketOf(r.port) == l.socket) && (l.namespaces == nil || slices.Contains(l.namespaces, r.ref.Namespace)) &&
 		(slices.Contains(r.parents, name) || slices.Contains(r.parents, name+"/"+l.name)) &&
 		slices.ContainsFunc(r.hosts, func(host string) bool {
 			return closeness(l.hosts, host) > 0 || slices.ContainsFunc(l.hosts, func(own string) bool { return closeness(r.hosts, own) > 0 })
