@@ -17,7 +17,7 @@ var (
 	istioGatewayKind   = kube.Kind{Group: istioGroup, Versions: []string{"v1"}, Name: "Gateway", Resource: "gateways"}
 	virtualServiceKind = kube.Kind{Group: istioGroup, Versions: []string{"v1"}, Name: "VirtualService", Resource: "virtualservices"}
 	envoyFilterKind    = kube.Kind{Group: istioGroup, Versions: []string{"v1alpha3"}, Name: "EnvoyFilter", Resource: "envoyfilters"}
-	apiGatewayKind     = kube.Kind{Group: apiGroup, Versions: []string{"v1"}, Name: "Gateway", Resource: "gateways"}
+	apiGatewayKind     = kube.Kind{Group: apiGroup, Versions: []string{"v1"}, Name: "Gateway", Resource: "gateways", NamedLists: []string{"listeners"}}
 	gatewayClassKind   = kube.Kind{Group: apiGroup, Versions: []string{"v1"}, Name: "GatewayClass", Resource: "gatewayclasses"}
 	httpRouteKind      = kube.Kind{Group: apiGroup, Versions: []string{"v1"}, Name: "HTTPRoute", Resource: "httproutes"}
 	grpcRouteKind      = kube.Kind{Group: apiGroup, Versions: []string{"v1"}, Name: "GRPCRoute", Resource: "grpcroutes"}
