@@ -9,6 +9,7 @@ import (
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/inventory"
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/model"
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/service"
+	"github.com/gateway-tls/gateway-tls/internal/times"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
 )
 
@@ -77,7 +78,7 @@ func (r *run) inspectBackends(ctx context.Context, v view, g model.Gateway) (con
 			conditions = append(conditions, grace.Waiting(b.blocked(fmt.Sprintf("%s does not exist; check the name that the application sends", s))))
 		case !s.Accepts(b.port):
 			// Juju makes the Service with a placeholder, until the charm opens its port.
-			grace.Since = model.Latest(b.from.Changed(), s.Created)
+			grace.Since = times.Later(b.from.Changed(), s.Created)
 			conditions = append(conditions, grace.Waiting(b.blocked(
 				fmt.Sprintf("%s has no port %d (it has %s); have the application open that port, or send another", s, b.port, s.Ports()))))
 		}

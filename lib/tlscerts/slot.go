@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/gateway-tls/gateway-tls/internal/backoff"
+	"github.com/gateway-tls/gateway-tls/internal/times"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
 )
@@ -137,7 +138,7 @@ func (s *slot) nextAttempt(want *spec, share float64, now time.Time) attempt {
 	case newest.revoked, !newest.renewalTime(share).After(newest.received):
 		return retry
 	}
-	return attempt{at: later(newest.renewalTime(share), s.Filed.Add(renewalGap))}
+	return attempt{at: times.Later(newest.renewalTime(share), s.Filed.Add(renewalGap))}
 }
 
 func (a attempt) due(now time.Time) bool { return !a.at.IsZero() && !a.at.After(now) }
@@ -158,11 +159,4 @@ func (s *slot) file(c *credential, a attempt, now time.Time) {
 // awaitsSigner reports whether a request is pending that may yet be signed.
 func (s *slot) awaitsSigner() bool {
 	return s.pending() != nil && (s.fault == nil || s.fault.reason != Denied && !s.fault.final)
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

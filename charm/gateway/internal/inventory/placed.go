@@ -6,6 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/model"
+	"github.com/gateway-tls/gateway-tls/internal/times"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
 )
 
@@ -15,7 +16,7 @@ func (i Item) Changed() time.Time {
 	changed := i.CreationTimestamp.Time
 	for _, entry := range i.ManagedFields {
 		if entry.Operation == metav1.ManagedFieldsOperationApply && entry.Subresource == "" && entry.Time != nil {
-			changed = model.Latest(changed, entry.Time.Time)
+			changed = times.Later(changed, entry.Time.Time)
 		}
 	}
 	return changed

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/inventory"
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/model"
+	"github.com/gateway-tls/gateway-tls/internal/times"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
 )
 
@@ -151,7 +152,7 @@ func readiness(object kube.Object) (ready bool, since time.Time) {
 	since = object.CreationTimestamp.Time
 	for _, c := range pod.Status.Conditions {
 		if c.Type == corev1.PodReady {
-			ready, since = c.Status == corev1.ConditionTrue, model.Latest(since, c.LastTransitionTime.Time)
+			ready, since = c.Status == corev1.ConditionTrue, times.Later(since, c.LastTransitionTime.Time)
 		}
 	}
 	return ready && object.DeletionTimestamp == nil, since

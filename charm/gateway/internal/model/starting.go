@@ -4,6 +4,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gateway-tls/gateway-tls/internal/times"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 )
 
@@ -52,16 +53,8 @@ func (g Grace) recheck() time.Time {
 	case age < 2*time.Minute:
 		interval = 15 * time.Second
 	}
-	if next := Latest(g.Since, g.Now).Truncate(interval).Add(interval); next.Before(g.end()) {
+	if next := times.Later(g.Since, g.Now).Truncate(interval).Add(interval); next.Before(g.end()) {
 		return next
 	}
 	return g.end()
-}
-
-// Latest returns the later of two times.
-func Latest(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/gateway-tls/gateway-tls/charm/issuer/internal/backend"
 	"github.com/gateway-tls/gateway-tls/internal/backoff"
+	"github.com/gateway-tls/gateway-tls/internal/times"
 	"github.com/gateway-tls/gateway-tls/internal/words"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 )
@@ -58,7 +59,7 @@ type Pause struct {
 	Why     string `json:"why"`
 }
 
-func (p Pause) end() time.Time { return later(p.Until, p.RetryAfter) }
+func (p Pause) end() time.Time { return times.Later(p.Until, p.RetryAfter) }
 
 func (a *Account) setTerms(terms string, now time.Time) {
 	if a.Terms != terms {
@@ -277,11 +278,4 @@ func (b *Backend) register(ctx context.Context) (err error) {
 		_, err = accounts.Update(ctx, a.URL, acme.Account{Contact: wanted.Contact})
 	}
 	return err
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

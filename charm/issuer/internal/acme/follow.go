@@ -12,6 +12,7 @@ import (
 	"github.com/gateway-tls/gateway-tls/charm/issuer/internal/backend"
 	"github.com/gateway-tls/gateway-tls/internal/backoff"
 	"github.com/gateway-tls/gateway-tls/internal/duration"
+	"github.com/gateway-tls/gateway-tls/internal/times"
 )
 
 const (
@@ -47,7 +48,7 @@ func (b *Backend) followAll(ctx context.Context, jobs []*job) error {
 			if err != nil {
 				return err
 			}
-			if left == validating || left == signing && later(b.Hook.Now(), j.order.RetryAfter).Sub(b.started) < signingPatience {
+			if left == validating || left == signing && times.Later(b.Hook.Now(), j.order.RetryAfter).Sub(b.started) < signingPatience {
 				unfinished = append(unfinished, j)
 			}
 		}
@@ -98,7 +99,7 @@ func (b *Backend) follow(ctx context.Context, j *job) (progress, error) {
 	// An order that waits for the responder is looked at by every hook.
 	if order.Open && j.wait.Level == "" {
 		order.Errors, order.RetryAfter = 0, b.client.retryAfter()
-		order.PollAt = later(order.RetryAfter, now.Add(min(now.Sub(order.At)/4, 5*time.Minute)))
+		order.PollAt = times.Later(order.RetryAfter, now.Add(min(now.Sub(order.At)/4, 5*time.Minute)))
 		b.giveUpIfOverdue(j, "the CA has not finished it in a day")
 	}
 	return left, nil
@@ -119,7 +120,7 @@ func (b *Backend) stumble(j *job, err error) error {
 	switch {
 	case stop != nil && !order.Open:
 	case order.Open && (f.temporary() || f.problem == acme.OrderNotReadyErrorType):
-		order.PollAt = later(f.retryAfter, b.Hook.Now().Add(2*backoff.Cheap(order.Errors))).UTC()
+		order.PollAt = times.Later(f.retryAfter, b.Hook.Now().Add(2*backoff.Cheap(order.Errors))).UTC()
 		order.Errors, order.Why = order.Errors+1, f.words
 		b.giveUpIfOverdue(j, f.words)
 	default:

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gateway-tls/gateway-tls/internal/backoff"
 	"github.com/gateway-tls/gateway-tls/internal/duration"
+	"github.com/gateway-tls/gateway-tls/internal/times"
 )
 
 // Let's Encrypt's published limits. The first two are kept at every server. The
@@ -105,7 +106,7 @@ func (a *Account) record(order *Order, now time.Time) {
 		if len(old.Blamed) > 0 || old.Issued && (a.LetsEncrypt || slices.ContainsFunc(old.Names, func(name string) bool { return failing[name] })) {
 			kept = week
 		}
-		drop := now.After(later(old.lastActive(now).Add(kept), old.RetryAfter))
+		drop := now.After(times.Later(old.lastActive(now).Add(kept), old.RetryAfter))
 		for _, name := range old.Blamed {
 			failing[name] = failing[name] || !drop
 		}

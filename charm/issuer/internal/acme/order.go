@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/gateway-tls/gateway-tls/charm/issuer/internal/backend"
+	"github.com/gateway-tls/gateway-tls/internal/times"
 	"github.com/gateway-tls/gateway-tls/internal/words"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 )
@@ -146,14 +147,14 @@ func (b *Backend) explain(jobs []*job, stopped error) {
 			outcome.Reason = j.wait.Message
 		case j.wait.Level != "":
 		case open && len(j.requests) == 0:
-			b.Hook.WakeAt(later(j.order.PollAt, j.order.At.Add(orphanGrace)))
+			b.Hook.WakeAt(times.Later(j.order.PollAt, j.order.At.Add(orphanGrace)))
 		case open && j.order.Errors > 0:
 			outcome.Reason = "the order at " + b.options.host() + " is held up: " + j.order.Why
 			outcome.Status = juju.Waiting("the order for %s is held up: %s; trying again at %s", j.names.short(), j.order.Why, words.Time(j.order.PollAt))
 			b.Hook.WakeAt(j.order.PollAt)
 		case open:
 			outcome.Status = juju.Waiting("waiting for %s to issue the certificate for %s", b.options.host(), j.names.short())
-			b.Hook.WakeAt(later(j.order.PollAt, b.Now))
+			b.Hook.WakeAt(times.Later(j.order.PollAt, b.Now))
 		case slices.ContainsFunc(j.requests, isPending):
 			outcome.Status = juju.Waiting("waiting to place the order for %s", j.names.short())
 			b.Hook.WakeAt(b.Hook.Now().Add(routeDelay))

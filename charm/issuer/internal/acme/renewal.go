@@ -14,6 +14,7 @@ import (
 	"github.com/gateway-tls/gateway-tls/charm/issuer/internal/backend"
 	"github.com/gateway-tls/gateway-tls/internal/backoff"
 	"github.com/gateway-tls/gateway-tls/internal/duration"
+	"github.com/gateway-tls/gateway-tls/internal/times"
 	"github.com/gateway-tls/gateway-tls/internal/words"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
 )
@@ -101,7 +102,7 @@ func renewalTime(window acme.Window, info backend.RenewalInfo, chain pki.Chain) 
 	life, position := notAfter.Sub(info.Received), sha256.Sum256([]byte(info.Serial))[0]
 	at := window.Start.Add(window.End.Sub(window.Start) / 256 * time.Duration(position))
 	if info.Hasty > 0 {
-		at = later(at, info.Received.Add(min(backoff.Costly(info.Hasty-1), life/2)))
+		at = times.Later(at, info.Received.Add(min(backoff.Costly(info.Hasty-1), life/2)))
 	}
 	if latest := notAfter.Add(-life / 10); at.After(latest) {
 		at = latest
