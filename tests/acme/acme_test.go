@@ -2,13 +2,10 @@ package acme
 
 import (
 	"context"
-	"crypto/x509"
-	"fmt"
 	"net/http"
 	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -124,80 +121,35 @@ func TestTwoHostsAreCertifiedUnderRequireTLSAndRenewedWithoutAFailedRequest(t *t
 	m.juju("integrate", "gateway-tls:certificates", "tls-issuer:certificates")
 
 	root := []byte(pki.EncodeCertificates(ca.Root))
-	var visitors []*visitor
+	var pages []rig.Page
 	for _, app := range apps {
 		site := m.traefik.Site(app + ".example")
 		page, err := site.Await(t.Context(), site.HTTPS("/basket"), root, "200 "+app+" got /basket")
 		require.NoError(t, err)
 		assert.Equal(t, []string{site.Host}, page.Certificate.DNSNames)
-		visitors = append(visitors, &visitor{site: site, root: root, want: page.String(), first: page.Certificate})
+		pages = append(pages, page)
 
 		plain, err := site.Fetch(t.Context(), site.HTTP("/basket"), nil)
 		require.NoError(t, err)
 		assert.NotEqual(t, http.StatusOK, plain.Status, "only challenges pass in plain text")
 	}
 
-	ctx, stop := context.WithCancel(t.Context())
-	var traffic sync.WaitGroup
-	defer traffic.Wait()
-	defer stop()
-	for _, v := range visitors {
-		traffic.Go(func() { v.visit(t.Context(), ctx.Done()) })
-		require.NoError(t, ca.SuggestRenewal(v.first, time.Now().Add(-time.Hour), time.Now()))
+	var streams []*rig.Stream
+	for _, page := range pages {
+		site := m.traefik.Site(page.Certificate.DNSNames[0])
+		stream := site.Stream(site.HTTPS("/basket"), root, page.String())
+		defer stream.Stop()
+		streams = append(streams, stream)
+		require.NoError(t, ca.SuggestRenewal(page.Certificate, time.Now().Add(-time.Hour), time.Now()))
 	}
-	for _, v := range visitors {
-		require.NoError(t, rig.Eventually(t.Context(), v.sawRenewal))
+	for _, stream := range streams {
+		require.NoError(t, stream.AwaitKeys(t.Context(), 2))
 	}
 	m.await("tls-issuer", "2 certificates issued")
 	m.await("gateway-tls", "HTTPS")
-	stop()
-	traffic.Wait()
-	for _, v := range visitors {
-		t.Logf("%s: %d requests, %d failed", v.site.Host, v.requests, len(v.failures))
-		assert.Empty(t, v.failures)
+	for i, stream := range streams {
+		stream.Stop()
+		assert.NoError(t, stream.Err())
+		t.Logf("%s: %d requests", apps[i], stream.Requests())
 	}
-}
-
-// A visitor fetches a page 20 times a second, each time with a new handshake.
-type visitor struct {
-	site  rig.Site
-	root  []byte
-	want  string
-	first *x509.Certificate
-
-	mu       sync.Mutex
-	requests int
-	failures []error
-	renewed  bool
-}
-
-func (v *visitor) visit(ctx context.Context, stop <-chan struct{}) {
-	for tick := time.Tick(50 * time.Millisecond); ; {
-		page, err := v.site.Fetch(ctx, v.site.HTTPS("/basket"), v.root)
-		if err == nil && page.String() != v.want {
-			err = fmt.Errorf("got %q", page)
-		}
-		v.mu.Lock()
-		v.requests++
-		if err != nil {
-			v.failures = append(v.failures, err)
-		} else if !page.Certificate.Equal(v.first) {
-			v.renewed = true
-		}
-		v.mu.Unlock()
-		select {
-		case <-stop:
-			return
-		case <-tick:
-		}
-	}
-}
-
-func (v *visitor) sawRenewal(context.Context) error {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if !v.renewed {
-		return fmt.Errorf("%s still has its first certificate", v.site.Host)
-	}
-	return nil
 }

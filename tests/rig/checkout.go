@@ -1,6 +1,6 @@
 // Package rig holds what the demo and the tests share below the cluster:
 // where make put things, child processes that cannot outlive their parent,
-// reserved ports and polling.
+// reserved ports, polling, and clients of a gateway.
 package rig
 
 import (

@@ -14,6 +14,10 @@ import (
 	"time"
 )
 
+// fetchTimeout is far more than a request takes on a busy machine, and leaves a
+// wait the time to try again.
+const fetchTimeout = 2 * time.Minute
+
 // Site is a host name behind a gateway. The name is never looked up: every
 // connection goes to Address, and ports 80 and 443 stand for the site's own.
 type Site struct {
@@ -51,10 +55,11 @@ func (s Site) HTTPS(path string) string {
 // Fetch gets a URL on a new connection, trusting only the certificates in
 // caPEM. It follows no redirect and retries nothing.
 func (s Site) Fetch(ctx context.Context, url string, caPEM []byte) (Page, error) {
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
 	roots := x509.NewCertPool()
-	if !roots.AppendCertsFromPEM(caPEM) && strings.HasPrefix(url, "https:") {
+	trusted := roots.AppendCertsFromPEM(caPEM)
+	if !trusted && strings.HasPrefix(url, "https:") {
 		return Page{}, errors.New("no CA certificate to verify the site with")
 	}
 	transport := &http.Transport{
@@ -95,10 +100,17 @@ func (s Site) Fetch(ctx context.Context, url string, caPEM []byte) (Page, error)
 func (s Site) Await(ctx context.Context, url string, caPEM []byte, want string) (Page, error) {
 	var page Page
 	err := Eventually(ctx, func(ctx context.Context) (err error) {
-		if page, err = s.Fetch(ctx, url, caPEM); err == nil && page.String() != want {
-			return fmt.Errorf("%s answers %q, want %q", url, page, want)
-		}
+		page, err = s.fetchWanted(ctx, url, caPEM, want)
 		return err
 	})
+	return page, err
+}
+
+// fetchWanted is Fetch, but fails on any other page than want.
+func (s Site) fetchWanted(ctx context.Context, url string, caPEM []byte, want string) (Page, error) {
+	page, err := s.Fetch(ctx, url, caPEM)
+	if err == nil && page.String() != want {
+		err = fmt.Errorf("%s answers %q, want %q", url, page, want)
+	}
 	return page, err
 }
