@@ -15,9 +15,6 @@ import (
 // startACME starts a test CA that sends its challenges to traefik, and tells the
 // shell where it is.
 func (sh *shell) startACME(traefik *cluster.Traefik) error {
-	if traefik == nil {
-		return nil
-	}
 	port, err := loopback.Reserve()
 	if err != nil {
 		return err

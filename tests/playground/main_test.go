@@ -14,6 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
+	"github.com/gateway-tls/gateway-tls/tests/jujucli"
+	"github.com/gateway-tls/gateway-tls/tests/playground/stage"
 	"github.com/gateway-tls/gateway-tls/tests/playground/stage/stagetest"
 	"github.com/gateway-tls/gateway-tls/tests/rig/need"
 )
@@ -44,6 +46,20 @@ func TestPipedCommandsRunAndGiveTheExitStatus(t *testing.T) {
 	playground.AwaitNothingLeft(t)
 }
 
+func TestAShellOpensOnAMachineWithoutTraefik(t *testing.T) {
+	t.Parallel()
+	need.Program(t, "curl")
+	juju, err := jujucli.Minijuju("")
+	require.NoError(t, err)
+	defer juju.Stop()
+	sh, err := newShell(&stage.Stage{Juju: juju})
+	require.NoError(t, err)
+	defer sh.close()
+	var out bytes.Buffer
+	require.NoError(t, sh.run(t.Context(), strings.NewReader("juju add-model bare && juju models"), &out, io.Discard))
+	assert.Contains(t, out.String(), "bare*")
+}
+
 func TestOnATerminalCtrlCEndsOneCommandAndExitEndsEverything(t *testing.T) {
 	t.Parallel()
 	need.Program(t, "curl")
@@ -68,7 +84,8 @@ func TestOnATerminalCtrlCEndsOneCommandAndExitEndsEverything(t *testing.T) {
 	const prompt = "playground$ "
 	typeAndAwait("", "first-site.md")
 	typeAndAwait("", prompt)
-	typeAndAwait("sleep 600 & sh -c 'echo $((6*7))-th; exec sleep 600'\n", "42-th")
+	// The program that prints is the one that Ctrl-C ends, so it cannot come too early.
+	typeAndAwait("sleep 600 & echo $((6*7))-th > note; tail -f note\n", "42-th")
 	typeAndAwait("\x03", prompt)
 	typeAndAwait("juju switch\n", "minijuju:admin/playground")
 	require.Subset(t, playground.Processes(), []string{"etcd", "kube-apiserver", "minijuju", "bash"})

@@ -30,13 +30,22 @@ func newServices(s *stage.Stage) *services { return &services{stage: s, ports: m
 func (s *services) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	models, err := s.stage.Juju.Models(r.Context())
-	for _, model := range models {
-		err = errors.Join(err, s.update(r.Context(), model))
+	err := s.updateAll(r.Context())
+	if err != nil {
+		// A model or an application that went meanwhile is not listed a second time.
+		err = s.updateAll(r.Context())
 	}
 	if err != nil {
 		fmt.Fprintln(w, "WARNING the playground cannot make a Service:", err)
 	}
+}
+
+func (s *services) updateAll(ctx context.Context) error {
+	models, err := s.stage.Juju.Models(ctx)
+	for _, model := range models {
+		err = errors.Join(err, s.update(ctx, model))
+	}
+	return err
 }
 
 // application is the part of `juju status` that decides on a Service.

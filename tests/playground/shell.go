@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/gateway-tls/gateway-tls/tests/cluster"
 	"github.com/gateway-tls/gateway-tls/tests/playground/stage"
 	"github.com/gateway-tls/gateway-tls/tests/rig"
 )
@@ -60,9 +61,13 @@ func newShell(s *stage.Stage) (*shell, error) {
 	sh := &shell{scratch: scratch, services: httptest.NewServer(newServices(s))}
 	searchPath := []string{sh.path("bin"), filepath.Join(root, ".build", "bin"), os.Getenv("PATH")}
 	sh.env = append(append(os.Environ(), s.Juju.Env()...),
-		"PATH="+strings.Join(searchPath, ":"), "CHECKOUT="+root, "JUJU_MODEL=", "GATEWAY_ADDRESS="+rig.Address(s.Traefik.HTTPSPort),
+		"PATH="+strings.Join(searchPath, ":"), "CHECKOUT="+root, "JUJU_MODEL=",
 		"CURL_HOME="+scratch.Dir, "KUBECACHEDIR="+sh.path("kubectl"), "HISTFILE="+sh.path("history"))
-	if err := errors.Join(sh.writeSettings(s), sh.linkCharms(root), sh.startACME(s.Traefik)); err != nil {
+	err = errors.Join(sh.writeSettings(), sh.linkCharms(root))
+	if s.Traefik != nil {
+		err = errors.Join(err, sh.pointAt(s.Traefik), sh.startACME(s.Traefik))
+	}
+	if err != nil {
 		sh.close()
 		return nil, err
 	}
@@ -81,16 +86,27 @@ func (sh *shell) path(names ...string) string {
 	return filepath.Join(sh.scratch.Dir, filepath.Join(names...))
 }
 
-func (sh *shell) writeSettings(s *stage.Stage) error {
-	err := errors.Join(
+func (sh *shell) writeSettings() error {
+	return errors.Join(
 		os.Mkdir(sh.path("bin"), 0o700),
-		os.WriteFile(sh.path("bin", "juju"), fmt.Appendf(nil, jujuScript, sh.services.URL), 0o700),
+		writeProgram(sh.path("bin", "juju"), fmt.Appendf(nil, jujuScript, sh.services.URL)),
 		os.WriteFile(sh.path("bashrc"), []byte(bashrc), 0o600),
 	)
-	if err != nil || s.Traefik == nil {
-		return err
-	}
-	return os.WriteFile(sh.path(".curlrc"), fmt.Appendf(nil, curlrc, rig.Address(s.Traefik.HTTPPort), rig.Address(s.Traefik.HTTPSPort)), 0o600)
+}
+
+// pointAt sends curl, and the guides' check-gateway, to a Traefik.
+func (sh *shell) pointAt(traefik *cluster.Traefik) error {
+	plain, secure := rig.Address(traefik.HTTPPort), rig.Address(traefik.HTTPSPort)
+	sh.env = append(sh.env, "GATEWAY_ADDRESS="+secure)
+	return os.WriteFile(sh.path(".curlrc"), fmt.Appendf(nil, curlrc, plain, secure), 0o600)
+}
+
+// writeProgram lets no process fork while the file is open. A child would hold it
+// open for writing until its exec, and until then nobody could run it.
+func writeProgram(path string, text []byte) error {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	return os.WriteFile(path, text, 0o700)
 }
 
 // linkCharms puts the charms where `make pack` would. They bear the names that
