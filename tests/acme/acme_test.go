@@ -1,7 +1,6 @@
 package acme
 
 import (
-	"context"
 	"net/http"
 	"regexp"
 	"strconv"
@@ -31,24 +30,11 @@ type model struct {
 }
 
 func newModel(t *testing.T) model {
-	need.Program(t, "traefik")
 	c, err := cluster.Start(t.Context(), cluster.GatewayAPI)
 	require.NoError(t, err)
 	t.Cleanup(c.Stop)
-	juju, err := jujucli.Minijuju(c.Kubeconfig)
-	require.NoError(t, err)
-	t.Cleanup(juju.Stop)
-	m := model{t: t, cluster: c}
-	m.Model, err = juju.AddModel(t.Context(), "public")
-	require.NoError(t, err)
-	m.traefik, err = c.StartTraefik(t.Context(), m.Name)
-	require.NoError(t, err)
-	t.Cleanup(func() {
-		if t.Failed() {
-			t.Log(m.Report(context.Background()), m.traefik.Log())
-		}
-	})
-	return m
+	const name = "public"
+	return model{Model: need.Model(t, c.Kubeconfig, name), t: t, cluster: c, traefik: need.Traefik(t, c, name)}
 }
 
 func (m model) juju(args ...string) {

@@ -40,3 +40,9 @@ func (c *Cluster) StartBackend(ctx context.Context, namespace, name string, port
 	listening := server.Listener.Addr().(*net.TCPAddr)
 	return c.Apply(ctx, fmt.Sprintf(backendManifest, namespace, name, port, rig.Loopback, listening.Port))
 }
+
+// Expose makes the Service name:port lead to the same port on loopback, where
+// a workload under minijuju listens.
+func (c *Cluster) Expose(ctx context.Context, namespace, name string, port int) error {
+	return c.Apply(ctx, fmt.Sprintf(backendManifest, namespace, name, port, rig.Loopback, port))
+}

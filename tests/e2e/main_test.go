@@ -63,17 +63,7 @@ func newModelName() string {
 
 // newModelOn makes a model whose charms reach c through the given kubeconfig.
 func newModelOn(t *testing.T, c *cluster.Cluster, kubeconfig string) model {
-	juju, err := jujucli.Minijuju(kubeconfig)
-	require.NoError(t, err)
-	t.Cleanup(juju.Stop)
-	m, err := juju.AddModel(t.Context(), newModelName())
-	require.NoError(t, err)
-	t.Cleanup(func() {
-		if t.Failed() {
-			t.Log(m.Report(context.Background()))
-		}
-	})
-	return model{Model: m, t: t, cluster: c}
+	return model{Model: need.Model(t, kubeconfig, newModelName()), t: t, cluster: c}
 }
 
 func (m model) juju(args ...string) string {
@@ -106,15 +96,7 @@ func (m model) deployGateway(options ...string) {
 // deployGatewayOnTraefik deploys gateway-tls for a Traefik of the model's own.
 func (m model) deployGatewayOnTraefik(options ...string) rig.Site {
 	m.t.Helper()
-	need.Program(m.t, "traefik")
-	traefik, err := m.cluster.StartTraefik(m.t.Context(), m.Name)
-	require.NoError(m.t, err)
-	m.t.Cleanup(func() {
-		if m.t.Failed() {
-			m.t.Log(traefik.Log())
-		}
-		traefik.Stop()
-	})
+	traefik := need.Traefik(m.t, m.cluster, m.Name)
 	m.deployGateway(append(traefik.CharmConfig(), options...)...)
 	return traefik.Site(host)
 }

@@ -41,7 +41,8 @@ func (m inProcess) awaitStatus(pattern string) {
 func (m inProcess) awaitCheck(want string) {
 	m.t.Helper()
 	require.NoError(m.t, rig.Eventually(m.t.Context(), func(ctx context.Context) error {
-		record, _ := m.gateway.Leader().Fire(ctx, jujutest.Action("check-gateway", nil)) // Failure tells
+		// The record holds the action's error too.
+		record, _ := m.gateway.Leader().Fire(ctx, jujutest.Action("check-gateway", nil))
 		if !strings.Contains(record.Failure, want) || want == "" && record.Err != nil {
 			return fmt.Errorf("check-gateway gives %q, %v", record.Failure, record.Results)
 		}
@@ -49,21 +50,12 @@ func (m inProcess) awaitCheck(want string) {
 	}))
 }
 
-func (m inProcess) runKubectl(args ...string) {
-	m.t.Helper()
-	_, err := shared.Kubectl(m.t.Context(), append([]string{"--namespace", m.Name()}, args...)...)
-	require.NoError(m.t, err)
-}
-
 func TestTheStatusFollowsARealController(t *testing.T) {
 	t.Parallel()
-	need.Program(t, "traefik")
 	// The charm's clock is a day ahead of the cluster's, so nothing counts as starting.
 	m := newInProcessAt(t, time.Now().Add(24*time.Hour), jujutest.Config{"gateway-kind": "gateway-api", "gateway-class": "absent"})
 	m.awaitStatus("^blocked: GatewayClass absent not found")
-	traefik, err := shared.StartTraefik(t.Context(), m.Name())
-	require.NoError(t, err)
-	t.Cleanup(traefik.Stop)
+	traefik := need.Traefik(t, shared, m.Name())
 	require.NoError(t, m.gateway.Configure(jujutest.Config{"gateway-class": "traefik"}))
 	m.awaitStatus("^blocked: .*the listener http: .*[eE]ntry[pP]oint")
 	require.NoError(t, m.gateway.Configure(jujutest.Config{"http-port": traefik.HTTPPort, "https-port": traefik.HTTPSPort}))
@@ -82,12 +74,12 @@ func TestTheStatusFollowsARealController(t *testing.T) {
 	site, page := traefik.Site(host), "/"+m.Name()+"-shop"
 	require.NoError(t, shared.StartBackend(t.Context(), m.Name(), "rival", 8080))
 	require.NoError(t, shared.Apply(t.Context(), fmt.Sprintf(rivalRoute, m.Name(), host, page)))
-	_, err = site.Await(t.Context(), site.HTTPS(page), []byte(provider.ca.Chain.PEM()), "200 rival got "+page)
+	_, err := site.Await(t.Context(), site.HTTPS(page), []byte(provider.ca.Chain.PEM()), "200 rival got "+page)
 	require.NoError(t, err)
 	m.awaitStatus("^blocked: shop is not served: HTTPRoute .*/rival takes the requests")
-	m.runKubectl("delete", "httproute", "rival")
+	m.kubectl("delete", "httproute", "rival")
 
-	m.runKubectl("patch", "secret", secretName, "--patch", `{"stringData": {"tls.crt": "edited"}}`)
+	m.kubectl("patch", "secret", secretName, "--patch", `{"stringData": {"tls.crt": "edited"}}`)
 	m.awaitStatus("^active")
 	m.awaitCheck("")
 	assert.Equal(t, 1, strings.Count(fmt.Sprint(m.Log(0)), "reverted a change to Secret "+m.Name()+"/"+secretName))

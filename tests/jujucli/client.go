@@ -46,13 +46,13 @@ func Real() (*Client, error) {
 	return &Client{program: program, env: os.Environ()}, nil
 }
 
-// Simulated reports whether this is minijuju, which has the "sim" commands.
-func (c *Client) Simulated() bool { return c.home != nil }
+// simulated reports whether this is minijuju, which has the "sim" commands.
+func (c *Client) simulated() bool { return c.home != nil }
 
 // Stop stops a minijuju controller and removes its files. It leaves a real
 // controller alone.
 func (c *Client) Stop() {
-	if c.Simulated() {
+	if c.simulated() {
 		_ = c.command(context.Background(), "sim", "stop").Run() // losing its home stops it too
 		c.home.Remove()
 	}

@@ -17,8 +17,12 @@ type Model struct {
 	client *Client
 }
 
-// Command returns a juju command that acts on the model.
+// Command returns a juju command that acts on the model. An action may take
+// [rig.Patience], since on a busy machine it can queue for longer than juju's minute.
 func (m *Model) Command(ctx context.Context, args ...string) *exec.Cmd {
+	if args[0] == "run" {
+		args = append([]string{"run", "--wait", rig.Patience.String()}, args[1:]...)
+	}
 	cmd := m.client.command(ctx, args...)
 	cmd.Env = append(cmd.Env, "JUJU_MODEL="+m.Name)
 	return cmd

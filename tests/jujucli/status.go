@@ -106,7 +106,7 @@ func (m *Model) Await(ctx context.Context, conditions ...Condition) (Status, err
 		}
 		if err != nil {
 			since = time.Now()
-		} else if !m.client.Simulated() && time.Since(since) < quietPeriod {
+		} else if !m.client.simulated() && time.Since(since) < quietPeriod {
 			err = fmt.Errorf("the model has not rested for %s", quietPeriod)
 		}
 		return err
@@ -163,7 +163,7 @@ func (s Status) meets(conditions []Condition) error {
 const quietPeriod = 10 * time.Second
 
 func (m *Model) settle(ctx context.Context) error {
-	if !m.client.Simulated() {
+	if !m.client.simulated() {
 		return nil
 	}
 	_, err := m.Run(ctx, "sim", "settle")

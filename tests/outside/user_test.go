@@ -156,7 +156,7 @@ func (s *shell) status(app string) string {
 func (s *shell) action(app, name, result string) []byte {
 	s.t.Helper()
 	var units map[string]struct{ Results map[string]json.RawMessage }
-	require.NoError(s.t, json.Unmarshal([]byte(s.run("minijuju", "run", app+"/0", name, "--format=json")), &units))
+	require.NoError(s.t, json.Unmarshal([]byte(s.run("minijuju", "run", app+"/0", name, "--format=json", "--wait", rig.Patience.String())), &units))
 	var value string
 	require.NoError(s.t, json.Unmarshal(units[app+"/0"].Results[result], &value), "result %q of %s", result, name)
 	return []byte(value)

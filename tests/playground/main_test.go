@@ -14,7 +14,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
-	"github.com/gateway-tls/gateway-tls/tests/jujucli"
 	"github.com/gateway-tls/gateway-tls/tests/playground/stage"
 	"github.com/gateway-tls/gateway-tls/tests/playground/stage/stagetest"
 	"github.com/gateway-tls/gateway-tls/tests/rig/need"
@@ -49,10 +48,7 @@ func TestPipedCommandsRunAndGiveTheExitStatus(t *testing.T) {
 func TestAShellOpensOnAMachineWithoutTraefik(t *testing.T) {
 	t.Parallel()
 	need.Program(t, "curl")
-	juju, err := jujucli.Minijuju("")
-	require.NoError(t, err)
-	defer juju.Stop()
-	sh, err := newShell(&stage.Stage{Juju: juju})
+	sh, err := newShell(&stage.Stage{Juju: need.Minijuju(t, "")})
 	require.NoError(t, err)
 	defer sh.close()
 	var out bytes.Buffer

@@ -55,11 +55,8 @@ func TestARefreshFromTheReleaseLosesNothing(t *testing.T) {
 
 	t.Run("Gateway API under Traefik", func(t *testing.T) {
 		t.Parallel()
-		need.Program(t, "traefik")
 		m := newModel(t, c, "traefik", archives)
-		traefik, err := c.StartTraefik(t.Context(), m.Name)
-		require.NoError(t, err)
-		t.Cleanup(traefik.Stop)
+		traefik := need.Traefik(t, c, m.Name)
 		m.deployRelease("tls-issuer")
 		m.deploySite(traefik.CharmConfig()...)
 		visit := func() rig.Page {
@@ -101,17 +98,7 @@ type model struct {
 }
 
 func newModel(t *testing.T, c *cluster.Cluster, name, archives string) *model {
-	juju, err := jujucli.Minijuju(c.Kubeconfig)
-	require.NoError(t, err)
-	t.Cleanup(juju.Stop)
-	m, err := juju.AddModel(t.Context(), name)
-	require.NoError(t, err)
-	t.Cleanup(func() {
-		if t.Failed() {
-			t.Log(m.Report(context.Background()))
-		}
-	})
-	return &model{Model: m, t: t, cluster: c, archives: archives}
+	return &model{Model: need.Model(t, c.Kubeconfig, name), t: t, cluster: c, archives: archives}
 }
 
 func (m *model) juju(args ...string) string {

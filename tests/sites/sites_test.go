@@ -1,11 +1,8 @@
 package sites
 
 import (
-	"context"
 	"fmt"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -21,46 +18,11 @@ import (
 
 const notFound = "404 404 page not found"
 
-// stream requests one page over and over, each time with a new handshake.
-type stream struct {
-	requests, failures atomic.Int64
-	first              atomic.Pointer[error]
-	stop               func()
-}
-
-func (d *door) stream(url string, root []byte, want string) *stream {
-	s := &stream{}
-	ctx, cancel := context.WithCancel(d.Context())
-	var running sync.WaitGroup
-	running.Go(func() {
-		for tick := time.Tick(25 * time.Millisecond); ctx.Err() == nil; <-tick {
-			page, err := d.site().Fetch(context.WithoutCancel(ctx), url, root)
-			if err != nil || page.String() != want {
-				s.failures.Add(1)
-				s.first.CompareAndSwap(nil, new(fmt.Errorf("%s gave %q: %w", url, page, err)))
-			}
-			s.requests.Add(1)
-		}
-	})
-	s.stop = func() { cancel(); running.Wait() }
-	d.Cleanup(s.stop)
-	return s
-}
-
 // keepsServing waits for more requests of each stream, and requires that none has failed.
-func (d *door) keepsServing(streams ...*stream) {
+func (d *door) keepsServing(streams ...*rig.Stream) {
 	d.Helper()
 	for _, s := range streams {
-		goal := s.requests.Load() + 10
-		require.NoError(d, rig.Eventually(d.Context(), func(context.Context) error {
-			if made := s.requests.Load(); made < goal {
-				return fmt.Errorf("only %d requests of %d", made, goal)
-			}
-			return nil
-		}))
-		if first := s.first.Load(); first != nil {
-			require.NoError(d, *first, "%d of %d requests failed", s.failures.Load(), s.requests.Load())
-		}
+		require.NoError(d, s.AwaitRequests(d.Context(), s.Requests()+10))
 	}
 }
 
@@ -102,14 +64,16 @@ api.example: {application: api, provider: corporate-ca}
 		host, app string
 		ca        pkitest.CA
 	}{{"shop.example", "shop", public.ca}, {"api.example", "api", corporate.ca}, {"alice.tenant.example", "tenants", bought}}
-	var streams []*stream
+	var streams []*rig.Stream
 	for i, site := range sites {
 		url, want := "https://"+site.host+"/basket", "200 "+site.app+" got /basket"
 		d.await(url, rootOf(site.ca), want)
 		d.await("http://"+site.host+"/basket", nil, "302 "+url)
 		_, err := d.site().Fetch(t.Context(), url, rootOf(sites[(i+1)%len(sites)].ca))
 		require.ErrorContains(t, err, "unknown authority")
-		streams = append(streams, d.stream(url, rootOf(site.ca), want))
+		stream := d.site().Stream(url, rootOf(site.ca), want)
+		defer stream.Stop()
+		streams = append(streams, stream)
 	}
 	before := d.secrets()
 	require.Len(t, before, 3)
@@ -122,12 +86,12 @@ api.example: {application: api, provider: corporate-ca}
 	assert.Contains(t, d.status(), "blocked: api.example: corporate-ca denied the request: not today")
 	d.keepsServing(streams...)
 
-	streams[1].stop()
+	streams[1].Stop()
 	require.NoError(t, corporate.Remove())
 	d.settle()
 	d.await("http://api.example/basket", nil, "200 api got /basket")
 	d.keepsServing(streams[0], streams[2])
-	t.Logf("no failure in %d and %d requests", streams[0].requests.Load(), streams[2].requests.Load())
+	t.Logf("no failure in %d and %d requests", streams[0].Requests(), streams[2].Requests())
 
 	assert.Equal(t, shopsKey, d.keys())
 	after := d.secrets()

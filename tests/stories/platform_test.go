@@ -22,7 +22,6 @@ import (
 // platform is all that differs between this machine and MicroK8s.
 type platform struct {
 	ctx        context.Context
-	juju       *jujucli.Client
 	kubectl    string
 	kubectlEnv []string
 	patience   time.Duration // for one command
@@ -30,6 +29,8 @@ type platform struct {
 	vars       []string
 	webApp     *webApp // only in the web application's story
 
+	// juju returns the client for one story.
+	juju func(testing.TB) *jujucli.Client
 	// gateway returns the real gateway and the options that make gateway-tls use it.
 	gateway func(context.Context, *story) (rig.Site, []string, error)
 	// backend puts a server that answers "APP got PATH" behind APP's Service.
@@ -46,25 +47,17 @@ func newLocal(t *testing.T, crds ...cluster.CRDs) *platform {
 	c, err := cluster.Start(t.Context(), crds...)
 	require.NoError(t, err)
 	t.Cleanup(c.Stop)
-	juju, err := jujucli.Minijuju(c.Kubeconfig)
-	require.NoError(t, err)
-	t.Cleanup(juju.Stop)
 	kubectl, err := rig.Program("kubectl")
 	require.NoError(t, err)
 
 	return &platform{
 		ctx:        t.Context(),
-		juju:       juju,
+		juju:       func(t testing.TB) *jujucli.Client { return need.Minijuju(t, c.Kubeconfig) },
 		kubectl:    kubectl,
 		kubectlEnv: []string{"KUBECONFIG=" + c.Kubeconfig, "HOME=" + t.TempDir()},
 		patience:   rig.Patience,
-		gateway: func(ctx context.Context, s *story) (rig.Site, []string, error) {
-			need.Program(s.t, "traefik")
-			traefik, err := c.StartTraefik(ctx, s.model.Name)
-			if err != nil {
-				return rig.Site{}, nil, err
-			}
-			s.t.Cleanup(traefik.Stop)
+		gateway: func(_ context.Context, s *story) (rig.Site, []string, error) {
+			traefik := need.Traefik(s.t, c, s.model.Name)
 			return traefik.Site(""), traefik.CharmConfig(), nil
 		},
 		backend: func(ctx context.Context, s *story, app string, port int) error {
@@ -95,7 +88,7 @@ func newMicroK8s(t *testing.T) *platform {
 
 	return &platform{
 		ctx:        ctx,
-		juju:       juju,
+		juju:       func(testing.TB) *jujucli.Client { return juju },
 		kubectl:    kubectl,
 		kubectlEnv: os.Environ(),
 		patience:   15 * time.Minute,

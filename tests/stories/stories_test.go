@@ -72,7 +72,7 @@ func (p *platform) tell(t *testing.T, provider, pattern string) {
 			if name != "minijuju" {
 				return false, fmt.Errorf("unknown condition %q", name)
 			}
-			return p.juju.Simulated(), nil
+			return !*onMicroK8s, nil
 		},
 		Setup: p.setup(vars),
 	})
@@ -95,7 +95,7 @@ func (p *platform) setup(vars []string) func(*testscript.Env) error {
 func (p *platform) begin(env *testscript.Env) (*story, error) {
 	t := env.T().(testing.TB)
 	name := strings.TrimPrefix(filepath.Base(env.WorkDir), "script-") + "-" + strings.ToLower(rand.Text()[:4])
-	model, err := p.juju.AddModel(p.ctx, name)
+	model, err := p.juju(t).AddModel(p.ctx, name)
 	if err != nil {
 		return nil, err
 	}

@@ -12,7 +12,6 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
-	"github.com/stretchr/testify/require"
 
 	"github.com/gateway-tls/gateway-tls/internal/testing/tooltest"
 	"github.com/gateway-tls/gateway-tls/tests/jujucli"
@@ -34,9 +33,7 @@ func TestTheWebApplicationStory(t *testing.T) {
 	}
 	need.Program(t, "pebble")
 	need.Program(t, "sample-server")
-	juju, err := jujucli.Minijuju("")
-	require.NoError(t, err)
-	t.Cleanup(juju.Stop)
+	juju := func(t testing.TB) *jujucli.Client { return need.Minijuju(t, "") }
 	p := &platform{ctx: t.Context(), juju: juju, patience: rig.Patience, sweep: func(context.Context, *story) error { return nil }}
 
 	w := &webApp{listen: tooltest.ReserveAddress(t), databaseAddress: tooltest.ReserveAddress(t)}

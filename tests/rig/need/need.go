@@ -1,4 +1,5 @@
-// Package need skips tests on a machine that lacks an optional program.
+// Package need gives a test the programs and servers that it needs. It skips the
+// test on a machine that lacks an optional program.
 package need
 
 import (
