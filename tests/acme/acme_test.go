@@ -129,7 +129,7 @@ func TestTwoHostsAreCertifiedUnderRequireTLSAndRenewedWithoutAFailedRequest(t *t
 		require.NoError(t, ca.SuggestRenewal(page.Certificate, time.Now().Add(-time.Hour), time.Now()))
 	}
 	for _, stream := range streams {
-		require.NoError(t, stream.AwaitKeys(t.Context(), 2))
+		require.NoError(t, stream.AwaitCertificates(t.Context(), 2))
 	}
 	m.await("tls-issuer", "2 certificates issued")
 	m.await("gateway-tls", "HTTPS")

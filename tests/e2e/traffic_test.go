@@ -36,7 +36,7 @@ func TestNoRequestFailsThroughRenewalsALeaderChangeAndAScaleDown(t *testing.T) {
 	stream.Stop()
 
 	require.NoError(t, stream.Err())
-	t.Logf("%d requests over %d keys", stream.Requests(), stream.Keys())
+	t.Logf("%d requests over %d certificates", stream.Requests(), stream.Certificates())
 }
 
 // reach waits for conditions while renewals go on, which may leave no pause.
@@ -46,10 +46,10 @@ func (m model) reach(conditions ...jujucli.Condition) {
 	require.NoError(m.t, err)
 }
 
-// awaitRenewal waits until a request is served on a key not seen so far.
+// awaitRenewal waits until a request is served with a certificate not seen so far.
 func (m model) awaitRenewal(stream *rig.Stream, when string) {
 	m.t.Helper()
-	err := stream.AwaitKeys(m.t.Context(), stream.Keys()+1)
+	err := stream.AwaitCertificates(m.t.Context(), stream.Certificates()+1)
 	m.reach() // This names a failed hook, which would be the cause of err.
 	require.NoError(m.t, err, when)
 }

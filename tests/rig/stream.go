@@ -16,13 +16,13 @@ type Stream struct {
 	mu                 sync.Mutex
 	requests, failures int
 	firstFailure       error
-	keys               map[string]bool
+	certificates       map[string]bool
 }
 
 // Stream starts requests for a URL, whose page must always be want. It returns
 // after the first, so that one has seen the certificate of the moment.
 func (s Site) Stream(url string, caPEM []byte, want string) *Stream {
-	stream := &Stream{keys: map[string]bool{}}
+	stream := &Stream{certificates: map[string]bool{}}
 	request := func() {
 		// Stopping must not cut a request short, which would count as a failure.
 		page, err := s.fetchWanted(context.Background(), url, caPEM, want)
@@ -46,12 +46,12 @@ func (s *Stream) record(page Page, err error) {
 	defer s.mu.Unlock()
 	s.requests++
 	if err == nil {
-		s.keys[string(page.Certificate.RawSubjectPublicKeyInfo)] = true
+		s.certificates[string(page.Certificate.Raw)] = true
 		return
 	}
 	s.failures++
 	if s.firstFailure == nil {
-		s.firstFailure = fmt.Errorf("at %s, after %d keys: %w", time.Now().Format(time.StampMilli), len(s.keys), err)
+		s.firstFailure = fmt.Errorf("at %s, after %d certificates: %w", time.Now().Format(time.StampMilli), len(s.certificates), err)
 	}
 }
 
@@ -65,11 +65,11 @@ func (s *Stream) Requests() int {
 	return s.requests
 }
 
-// Keys counts the distinct keys that the page has been served on.
-func (s *Stream) Keys() int {
+// Certificates counts the distinct certificates that the page has been served with.
+func (s *Stream) Certificates() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return len(s.keys)
+	return len(s.certificates)
 }
 
 // Err describes the first failed request, or is nil.
@@ -87,10 +87,10 @@ func (s *Stream) AwaitRequests(ctx context.Context, n int) error {
 	return s.await(ctx, "requests", s.Requests, n)
 }
 
-// AwaitKeys waits until the page has been served on n keys. It fails if any
-// request has failed.
-func (s *Stream) AwaitKeys(ctx context.Context, n int) error {
-	return s.await(ctx, "keys", s.Keys, n)
+// AwaitCertificates waits until the page has been served with n certificates. It
+// fails if any request has failed.
+func (s *Stream) AwaitCertificates(ctx context.Context, n int) error {
+	return s.await(ctx, "certificates", s.Certificates, n)
 }
 
 func (s *Stream) await(ctx context.Context, what string, count func() int, n int) error {

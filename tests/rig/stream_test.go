@@ -28,11 +28,11 @@ func TestAStreamRemembersOneWrongPage(t *testing.T) {
 	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
 	stream := site.Stream(site.HTTPS("/"), ca, "200 hello")
 	defer stream.Stop()
-	assert.Equal(t, 1, stream.Keys())
+	assert.Equal(t, 1, stream.Certificates())
 	require.NoError(t, stream.AwaitRequests(t.Context(), 3))
 
 	fail.Store(true)
-	assert.ErrorContains(t, stream.AwaitKeys(t.Context(), 2), `answers "502 hello"`)
+	assert.ErrorContains(t, stream.AwaitCertificates(t.Context(), 2), `answers "502 hello"`)
 	stream.Stop()
 	assert.ErrorContains(t, stream.Err(), "1 of ")
 }
