@@ -21,6 +21,7 @@ import (
 	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
 
 	"github.com/gateway-tls/gateway-tls/internal/testing/pkitest"
+	"github.com/gateway-tls/gateway-tls/internal/testing/tooltest"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
 	"github.com/gateway-tls/gateway-tls/tests/cluster"
@@ -35,15 +36,12 @@ type frontDoor struct {
 }
 
 func newFrontDoor(t *testing.T) frontDoor {
-	need.Program(t, "traefik")
 	m := newInProcess(t, nil)
-	traefik, err := shared.StartTraefik(t.Context(), m.Name(), cluster.WithMiddlewares(m.Name()))
-	require.NoError(t, err)
+	traefik := need.Traefik(t, shared, m.Name(), cluster.WithMiddlewares(m.Name()))
 	t.Cleanup(func() {
 		if t.Failed() {
-			t.Log(m.gateway.Leader().Info().Status, traefik.Log())
+			t.Log(m.gateway.Leader().Info().Status)
 		}
-		traefik.Stop()
 	})
 	d := frontDoor{m.relateProvider(), traefik}
 	d.configure(jujutest.Config{"gateway-kind": "gateway-api", "gateway-class": "traefik", "http-port": traefik.HTTPPort, "https-port": traefik.HTTPSPort})
@@ -167,13 +165,23 @@ func (d frontDoor) expect(v visitor, url, want string) (header http.Header) {
 	return header
 }
 
+// startOnReservedPort starts a server whose port no other test can take once it is closed.
+func startOnReservedPort(t *testing.T, handler http.Handler) *httptest.Server {
+	listener, err := net.Listen("tcp", tooltest.ReserveAddress(t))
+	require.NoError(t, err)
+	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: handler}}
+	server.Start()
+	t.Cleanup(server.Close)
+	return server
+}
+
 func TestOnlyAVisitorWithASessionReachesAProtectedApplication(t *testing.T) {
 	t.Parallel()
 	d := newFrontDoor(t)
 	wiki, blog, login := d.serveGreeter("wiki"), d.serveGreeter("blog"), d.serveGreeter("sso")
 	d.serveGreeter("admin")
 	d.configure(jujutest.Config{"hosts": "admin.example: admin"})
-	authenticator := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	authenticator := startOnReservedPort(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.Header.Get("Cookie") {
 		case "session=ada":
 			w.Header().Set("X-User", "ada")
@@ -182,7 +190,6 @@ func TestOnlyAVisitorWithASessionReachesAProtectedApplication(t *testing.T) {
 			http.Error(w, "sign in for "+r.Header.Get("X-Forwarded-Uri"), http.StatusUnauthorized)
 		}
 	}))
-	defer authenticator.Close()
 	d.provide("oauth2", "forward-auth", "forward_auth", juju.Databag{
 		"decisions_address": authenticator.URL, "app_names": `["admin", "wiki"]`, "headers": `["X-User"]`,
 	})

@@ -88,15 +88,12 @@ func TestUnpackedArchivesRunTheMainJob(t *testing.T) {
 		greeting    = "200 hello got " + route
 	)
 	ctx := t.Context()
-	need.Program(t, "traefik")
 	kube, err := cluster.Start(ctx, cluster.GatewayAPI)
 	require.NoError(t, err)
 	t.Cleanup(kube.Stop)
 	s := newShell(t, "KUBECONFIG="+kube.Kubeconfig)
 	s.juju("add-model", model)
-	traefik, err := kube.StartTraefik(ctx, model)
-	require.NoError(t, err)
-	t.Cleanup(traefik.Stop)
+	traefik := need.Traefik(t, kube, model)
 	require.NoError(t, kube.StartBackend(ctx, model, "hello", 8080))
 
 	deploy := []string{"deploy", s.unpack("gateway-tls"), "--trust", "--config", "csr-domain-name=" + host}
