@@ -83,7 +83,7 @@ func (c *Cluster) Stop() {
 func (c *Cluster) CertManager() (*rig.Process, error) { return c.certManager() }
 
 func (c *Cluster) startControlPlane(ctx context.Context) error {
-	ports, err := rig.FreePorts(3)
+	ports, err := rig.ReservePorts(3)
 	if err != nil {
 		return err
 	}

@@ -64,7 +64,7 @@ func StartPrometheus(ctx context.Context, dir string, databag map[string]string)
 }
 
 func (p *Prometheus) start(ctx context.Context, program string) error {
-	ports, err := rig.FreePorts(1)
+	ports, err := rig.ReservePorts(1)
 	if err != nil {
 		return err
 	}

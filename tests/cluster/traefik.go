@@ -24,7 +24,7 @@ type Traefik struct {
 // StartTraefik starts a Traefik for the GatewayClass "traefik". The cluster
 // needs the GatewayAPI CRDs. Gateways get the loopback address in their status.
 func (c *Cluster) StartTraefik(ctx context.Context, namespace string, flags ...string) (*Traefik, error) {
-	ports, err := rig.FreePorts(3)
+	ports, err := rig.ReservePorts(3)
 	if err != nil {
 		return nil, err
 	}

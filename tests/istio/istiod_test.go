@@ -42,7 +42,7 @@ func startIstiod(ctx context.Context, c *cluster.Cluster, cacerts string, settin
 	if err != nil {
 		return nil, errors.New("istiod is missing; run `make test-istio` at the top of the checkout")
 	}
-	ports, err := rig.FreePorts(3)
+	ports, err := rig.ReservePorts(3)
 	if err != nil {
 		return nil, err
 	}

@@ -15,9 +15,9 @@ func Address(port int) string {
 	return net.JoinHostPort(Loopback, strconv.Itoa(port))
 }
 
-// FreePorts returns n ports for servers that are yet to start. Each is a
+// ReservePorts returns n ports for servers that are yet to start. Each is a
 // [loopback.Port] that stays reserved until this process ends.
-func FreePorts(n int) ([]int, error) {
+func ReservePorts(n int) ([]int, error) {
 	ports := make([]int, n)
 	for i := range ports {
 		port, err := loopback.Reserve()
