@@ -74,11 +74,13 @@ func urlsOf(g model.Gateway, origin model.Origin) (urls []string) {
 	return urls
 }
 
-// routeState gives the route's own trouble before the whole gateway's.
+// routeState gives the route's own trouble before the whole gateway's, and a mere
+// note on the route only if there is no trouble.
 func (r *run) routeState(request ingress.Request) string {
 	origin := model.OriginOf(request.Relation)
-	own := r.messages(func(c model.Condition) bool { return c.Route == origin })
+	own := r.messages(func(c model.Condition) bool { return c.Route == origin && c.Level != juju.LevelActive })
 	shared := r.messages(func(c model.Condition) bool { return c.Reason == model.Unreachable || c.Reason == model.Closed })
+	ofHost := r.hostTrouble(origin)
 	switch {
 	case own != "":
 		return own
@@ -88,14 +90,16 @@ func (r *run) routeState(request ingress.Request) string {
 		return "waiting for the application to ask for a route"
 	case shared != "":
 		return shared
-	case r.hostTrouble(origin) != "":
-		return "not served: " + r.hostTrouble(origin)
+	case ofHost != "":
+		return "not served: " + ofHost
 	case !r.applied.gateway.Open(), r.applied.unwritten(origin), !r.applied.outcome.GatewaysReady:
 		return "not served: " + r.problems()
 	}
-	return cmp.Or(r.messages(func(c model.Condition) bool {
-		return c.Reason == model.NotProgrammed && c.Route == "" && c.Level != juju.LevelActive
-	}), "serving")
+	ofListeners := r.messages(func(c model.Condition) bool {
+		return c.Reason == model.PortConflict || c.Reason == model.NotProgrammed && c.Route == "" && c.Level != juju.LevelActive
+	})
+	notes := r.messages(func(c model.Condition) bool { return c.Route == origin })
+	return cmp.Or(ofListeners, notes, "serving")
 }
 
 // unwritten reports whether the cluster lacks the planned form of a relation's route.
@@ -114,10 +118,10 @@ func (r *run) hostTrouble(origin model.Origin) string {
 		}
 		site := g.Site(route.Host)
 		certificate := r.certificates.Of(certifiedHost(site))
-		conflict := r.messages(func(c model.Condition) bool { return c.Reason == model.HostConflict && c.Host == g.HostOf(route) })
+		reported := r.messages(func(c model.Condition) bool { return c.Host != "" && c.Host == g.HostOf(route) })
 		switch served, _ := certificate.Serving(); {
-		case conflict != "":
-			return conflict
+		case reported != "":
+			return reported
 		case !site.Routed():
 			return cmp.Or(site.Host, "the gateway") + " has no certificate, and plain HTTP is off"
 		case site.HTTPS() && !served.Good:

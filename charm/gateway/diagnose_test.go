@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"crypto/tls"
+	"encoding/json"
 	"fmt"
 	"io"
 	"log"
@@ -89,14 +90,59 @@ func TestShowRoutes(t *testing.T) {
 			"silent": results{"application": "silent", "state": "waiting for the application to ask for a route"},
 		}}, w.act(routesAction, nil).Results)
 
-		state := func() any { return w.act(routesAction, nil).Results["routes"].(results)["api"].(results)["state"] }
 		w.jump(90 * day)
-		assert.Contains(t, state(), "not served: the certificate from ca expired")
+		assert.Contains(t, w.routeState("api"), "not served: the certificate from ca expired")
 		w.configure(settings{"require-auth": true})
-		assert.Contains(t, state(), "gateway closed")
+		assert.Contains(t, w.routeState("api"), "gateway closed")
 		w.failAPI(kubetest.Timeout)
 		assert.Regexp(t, "^the gateway's state is not known: .*Kubernetes did not answer", w.act(routesAction, nil).Failure)
 	})
+}
+
+// routeState returns what show-routes says of an application.
+func (w *world) routeState(app string) any {
+	w.Helper()
+	return w.act(routesAction, nil).Results["routes"].(results)[app].(results)["state"]
+}
+
+func TestShowRoutesDoesNotSayServingOfARouteThatFails(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]struct {
+		kind  string
+		spoil func(w *world)
+		state string
+	}{
+		"its backend's CA has not arrived": {"istio", func(w *world) {
+			w.backend("web", "https", nil)
+			w.rootsProvider("roots", "receive-ca-cert")
+		}, "^web speaks HTTPS; waiting for a CA certificate"},
+		"its backend cannot be marked as h2c": {"gateway-api", func(w *world) {
+			w.backend("web", "h2c", nil)
+		}, "^web speaks h2c and Service shop/web has no selector"},
+		"the certificate does not cover its URL": {"istio", func(w *world) {
+			w.route("web")
+			w.configure(settings{"csr-domain-name": "*.example.com"})
+			w.secure()
+		}, "^not served: the certificate does not cover 192.0.2.10"},
+		"another Gateway takes its port": {"istio", func(w *world) {
+			w.route("web")
+			w.cluster.Put(istioGatewayKind.Ref("other", "front"), json.RawMessage(`{"spec": {"selector": {"istio": "ingressgateway"},
+				"servers": [{"port": {"number": 8080, "protocol": "HTTP"}, "hosts": ["*"], "tls": {"httpsRedirect": true}}]}}`))
+		}, "^Gateway other/front also claims port 8080"},
+		"it has a note, and no pod is ready": {"istio", func(w *world) {
+			w.backend("web", "https", nil)
+			require.Contains(w, w.routeState("web"), "web speaks HTTPS and needs a DestinationRule")
+			w.putPod(podRef, "ingressgateway", false)
+		}, "^starting: no pod with the labels"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newWatchedWorld(t, test.kind)
+			w.putBackend("shop", "web", 8080)
+			test.spoil(w)
+			assert.Regexp(t, test.state, w.routeState("web"))
+		})
+	}
 }
 
 func TestOnlyTheLeaderDescribesTheCluster(t *testing.T) {

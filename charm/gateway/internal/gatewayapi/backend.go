@@ -148,7 +148,7 @@ func (r *Renderer) backendConditions(g model.Gateway) (conditions []model.Condit
 	for _, route := range g.Backends() {
 		if backend, _ := r.backendPort(route); r.lacksH2C(route) && len(backend.Spec.Selector) == 0 {
 			conditions = append(conditions, model.RouteRefused.Blocked("%s speaks h2c and %s has no selector; give its port %d appProtocol: %s",
-				route.Relation.RemoteApp, backend, route.Port, h2cProtocol))
+				route.Relation.RemoteApp, backend, route.Port, h2cProtocol).AboutRoute(route))
 		}
 	}
 	return conditions

@@ -13,7 +13,7 @@ type Condition struct {
 	juju.Status
 	// Route is the ingress relation that it is about, if it is about only one.
 	Route Origin
-	// Host is the name that it is about, for a [HostConflict] or [NoApplication].
+	// Host is the name whose clients are not served, if it is about only one.
 	Host string
 	// Recheck is when to look again at what is still starting. It is zero otherwise.
 	Recheck time.Time
@@ -87,6 +87,12 @@ func (r Reason) Blocked(format string, args ...any) Condition {
 // About marks a condition as that of one host.
 func (c Condition) About(host string) Condition {
 	c.Host = host
+	return c
+}
+
+// AboutRoute marks a condition as that of one route.
+func (c Condition) AboutRoute(route Route) Condition {
+	c.Route = route.Origin()
 	return c
 }
 

@@ -120,11 +120,9 @@ func (g *Gateway) planBackends(f Facts) {
 		switch app := route.Relation.RemoteApp; {
 		case route.Scheme != ingress.HTTPS, g.Verifies(route):
 		case len(g.BackendRoots.From) > 0:
-			g.report(BackendTLS.Waiting("%s speaks HTTPS; waiting for a CA certificate on %s", app, g.BackendRoots.From[0]))
+			g.report(BackendTLS.Waiting("%s speaks HTTPS; waiting for a CA certificate on %s", app, g.BackendRoots.From[0]).AboutRoute(route))
 		default:
-			note := BackendTLS.Active("%s speaks HTTPS and needs a DestinationRule or BackendTLSPolicy from you, or its CA on receive-ca-cert", app)
-			note.Route = route.Origin()
-			g.report(note)
+			g.report(BackendTLS.Active("%s speaks HTTPS and needs a DestinationRule or BackendTLSPolicy from you, or its CA on receive-ca-cert", app).AboutRoute(route))
 		}
 	}
 }

@@ -10,9 +10,7 @@ import (
 // Unserved is the condition of a route that exists and brings no client to its
 // application. The problem ends with the next step.
 func (r Route) Unserved(reason Reason, problem string) Condition {
-	c := reason.Blocked("%s is not served: %s", r.Relation.RemoteApp, problem)
-	c.Route = r.Origin()
-	return c
+	return reason.Blocked("%s is not served: %s", r.Relation.RemoteApp, problem).AboutRoute(r)
 }
 
 // ShadowedBy is the condition of a route whose requests go to someone else's.

@@ -75,9 +75,9 @@ func (g *Gateway) checkURLs() {
 	switch site := g.SiteFor(host); {
 	case g.Platform.Can.ListenerPicksCertificate && site.Secret != "" && config.IsWildcard(site.Host) &&
 		!config.Covers(pki.CertificateNames(g.Certificates.Of(site.Host).Chain.Leaf()), host):
-		g.report(NoCertificate.Blocked("%s gets the certificate of %s, which does not cover it; set external-hostname to a name outside that wildcard", host, site.Host))
+		g.report(NoCertificate.Blocked("%s gets the certificate of %s, which does not cover it; set external-hostname to a name outside that wildcard", host, site.Host).About(host))
 	case !config.Covers(g.certifiedByDefault(), host):
-		g.report(NoCertificate.Blocked("the certificate does not cover %s, the host in applications' URLs; set external-hostname", host))
+		g.report(NoCertificate.Blocked("the certificate does not cover %s, the host in applications' URLs; set external-hostname", host).About(host))
 	}
 }
 
