@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/model"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
 )
 
@@ -63,6 +64,19 @@ func TestAGatewayThatTakesOurNameOnIstiosPodsIsNamed(t *testing.T) {
 	}
 }
 
+func TestOneHostsConflictDoesNotHideThatNoPodIsReady(t *testing.T) {
+	t.Parallel()
+	w := newWatchedWorld(t, "istio")
+	prometheus := w.prometheus()
+	w.secure()
+	w.cluster.Put(istioGatewayKind.Ref("other", "front"), json.RawMessage(`{"spec": {"selector": {"istio": "ingressgateway"},
+		"servers": [{"port": {"number": 8443, "protocol": "HTTPS"}, "hosts": ["shop.example"], "tls": {"mode": "SIMPLE"}}]}}`))
+	w.putPod(podRef, "ingressgateway", false)
+	w.jump(model.StartPatience)
+	assert.Regexp(t, "^blocked: no pod with the labels .*; Gateway other/front serves shop.example", w.look())
+	assert.Contains(t, prometheus.rules("GatewayClosed"), "")
+}
+
 func TestOurOtherGatewayWithOurNameOnTheSameProxyIsNamed(t *testing.T) {
 	t.Parallel()
 	const ours = `"gateway-tls.github.io/app": "gateway-tls", "gateway-tls.github.io/model": "other"`
@@ -99,7 +113,7 @@ func TestOurOtherGatewayWithOurNameOnTheSameProxyIsNamed(t *testing.T) {
 			}
 			const conflict = "Gateway other/front serves shop.example on the same proxy too, so clients may get either one's certificate and routes; keep the name in only one"
 			assert.Equal(t, "blocked: "+conflict, w.look())
-			assert.Equal(t, "not served: "+conflict, w.act(routesAction, nil).Results["routes"].(results)["web"].(results)["state"])
+			assert.Equal(t, "not served: "+conflict, w.routeState("web"))
 			w.cluster.Delete(other)
 			assert.Equal(t, secureStatus, w.look())
 		})

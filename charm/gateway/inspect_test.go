@@ -214,6 +214,19 @@ func TestIstiosPodsMustBeReadyBehindTheServiceAndBesideTheSecret(t *testing.T) {
 	assert.Equal(t, "blocked: the gateway's pods are in istio-system and cannot read a Secret in kubeflow; set gateway-namespace=istio-system and gateway-service-name", w.look())
 }
 
+func TestAPodThatIsBeingReplacedIsAStart(t *testing.T) {
+	t.Parallel()
+	w := newWatchedWorld(t, "istio")
+	w.secure()
+	w.jump(day)
+	var old corev1.Pod
+	require.True(t, w.cluster.Get(podRef, &old))
+	old.DeletionTimestamp, old.DeletionGracePeriodSeconds = new(metav1.NewTime(w.controller.Now().Add(time.Hour))), new(int64(3600))
+	w.cluster.Put(podRef, old)
+	w.requireEscalation(model.StartPatience,
+		"no pod with the labels istio=ingressgateway is ready", "run: kubectl describe pods -n kubeflow -l istio=ingressgateway")
+}
+
 func TestIstiosServiceMustExposeThePorts(t *testing.T) {
 	t.Parallel()
 	w := newWatchedWorld(t, "istio")

@@ -1,6 +1,7 @@
 package istio
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -56,7 +57,7 @@ func (r *Renderer) inspectService(g model.Gateway) (conditions []model.Condition
 		}
 	}
 	if r.service.Spec.Type == corev1.ServiceTypeLoadBalancer && r.service.Addresses.IsEmpty() {
-		conditions = append(conditions, model.NoAddress.Active("%s has no address", r.service)) // a node port works
+		conditions = append(conditions, model.NoAddress.Active("%s has no address", r.service)) // active, since clients may come by a node port
 	}
 	return conditions
 }
@@ -80,21 +81,25 @@ func (r *Renderer) inspectPods(ctx context.Context, client *kube.Client, g model
 	if moved := r.movedPorts(g); len(moved) > 0 {
 		return moved, nil
 	}
-	if conflicts, err := r.findHostConflicts(ctx, g, pods); len(conflicts) > 0 || err != nil {
-		return conflicts, err
-	}
-	// The pod that has been down longest tells whether this is still a start.
-	grace.Since = time.Time{}
+	conflicts, err := r.findHostConflicts(ctx, g, pods)
+	return append(r.inspectReadiness(pods, grace.Now), conflicts...), err
+}
+
+// inspectReadiness requires one ready pod. Without one, the pod that has been
+// down longest tells whether this is still a start.
+func (r *Renderer) inspectReadiness(pods []kube.Object, now time.Time) []model.Condition {
+	grace := model.Grace{Now: now, Patience: model.StartPatience}
 	for _, pod := range pods {
 		ready, since := readiness(pod)
 		if ready {
-			return nil, nil
+			return nil
 		}
 		if grace.Since.IsZero() || since.Before(grace.Since) {
 			grace.Since = since
 		}
 	}
-	return []model.Condition{grace.Waiting(model.Unreachable.Blocked("no pod with the labels %s is ready; run: kubectl describe pods -n %s -l %[1]s", l.Selector, l.PodNamespace))}, nil
+	return []model.Condition{grace.Waiting(model.Unreachable.Blocked(
+		"no pod with the labels %s is ready; run: kubectl describe pods -n %s -l %[1]s", r.layout.Selector, r.layout.PodNamespace))}
 }
 
 // movedPorts names another Service of the pods that makes Istio listen on a socket
@@ -155,5 +160,10 @@ func readiness(object kube.Object) (ready bool, since time.Time) {
 			ready, since = c.Status == corev1.ConditionTrue, times.Later(since, c.LastTransitionTime.Time)
 		}
 	}
-	return ready && object.DeletionTimestamp == nil, since
+	if ready && object.DeletionTimestamp != nil {
+		// A Service drops a pod when it is deleted. The timestamp is the end of its grace period.
+		seconds := *cmp.Or(object.DeletionGracePeriodSeconds, new(int64))
+		return false, object.DeletionTimestamp.Add(-time.Duration(seconds) * time.Second)
+	}
+	return ready, since
 }
