@@ -59,13 +59,14 @@ func (r *run) inspectBackends(ctx context.Context, v view, g model.Gateway) (con
 			return route.Unserved(model.NoBackend, problem)
 		}})
 	}
-	backends = slices.DeleteFunc(backends, func(b backend) bool { return b.from.CreationTimestamp.IsZero() }) // no grace can be measured
+	// Without the time at which an object was made, a start cannot be told from a fault.
+	backends = slices.DeleteFunc(backends, func(b backend) bool { return b.from.CreationTimestamp.IsZero() })
 	if len(backends) == 0 {
 		return nil, nil
 	}
 	namespace := backends[0].ref.Namespace
 	if slices.ContainsFunc(backends, func(b backend) bool { return b.ref.Namespace != namespace }) {
-		namespace = "" // still one request
+		namespace = "" // one list of all namespaces, and not one for each
 	}
 	services, err := service.List(ctx, v.client, namespace)
 	if err != nil {

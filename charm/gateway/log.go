@@ -30,7 +30,7 @@ func (r *run) log(ctx context.Context) error {
 		switch {
 		case c.Level == juju.LevelBlocked, c.Reason == model.ExpiresSoon:
 			warnings = append(warnings, c)
-		case c.Level == juju.LevelWaiting && c.Recheck.IsZero(): // a start would cost a call for each route
+		case c.Level == juju.LevelWaiting && c.Recheck.IsZero(): // logging what is starting would cost a call for each route
 			r.hook.Log.DebugContext(ctx, c.Message, "reason", c.Reason)
 		}
 	}

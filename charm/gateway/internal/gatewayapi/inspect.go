@@ -55,7 +55,8 @@ func (c complaint) grace(now time.Time, patience time.Duration) model.Grace {
 }
 
 // awaitsAddress is true where there is no load balancer, though a node port
-// works. Istio gives the same reason while the gateway has no pod.
+// works. Istio gives the same reason while the gateway has no pod, and only its
+// message tells the two apart.
 func (c complaint) awaitsAddress() bool {
 	return c.Reason == string(gatewayv1.GatewayReasonAddressNotAssigned) && !strings.Contains(c.Message, "no instances found")
 }
@@ -94,8 +95,8 @@ func (r *Renderer) inspectGateway(item inventory.Item, gateway gatewayv1.Gateway
 		return []model.Condition{c.grace(now, model.VerdictPatience).Waiting(
 			model.Unreachable.Blocked("its controller does not accept %s: %s; check gateway-class and the ports", r.ref(), c))}
 	}
-	// The CRD starts these two as Unknown.
-	open := func(c metav1.Condition) bool {
+	// The CRD gives a new Gateway these two conditions as Unknown, until a controller answers.
+	unanswered := func(c metav1.Condition) bool {
 		return (c.Type == accepted || c.Type == programmed) && !slices.Contains(said, c)
 	}
 	switch c, failing := said.complaint(programmed); {
@@ -104,7 +105,7 @@ func (r *Renderer) inspectGateway(item inventory.Item, gateway gatewayv1.Gateway
 	case failing:
 		return []model.Condition{c.grace(now, model.StartPatience).Waiting(
 			model.Unreachable.Blocked("%s is not programmed: %s; check its pods and the log of its controller", r.ref(), c))}
-	case slices.ContainsFunc(gateway.Status.Conditions, open):
+	case slices.ContainsFunc(gateway.Status.Conditions, unanswered):
 		return []model.Condition{model.Grace{Since: item.Changed(), Now: now, Patience: model.StartPatience}.Waiting(
 			model.Unreachable.Blocked("no controller has answered for %s; check that %s is running and watches this namespace", r.ref(), r.controller))}
 	}
