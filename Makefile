@@ -12,7 +12,6 @@ export GOFLAGS := $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimpath
 BIN     := $(CURDIR)/.build/bin
 MODULES := . tests tests/certmanager
 ARCH    := $(shell go env GOHOSTARCH)
-PEBBLE  := github.com/canonical/pebble/cmd/pebble@v1.28.0
 SAY     := @printf '==> %s\n'
 
 HOOKS     ?= 100000
@@ -36,23 +35,25 @@ playground: ## Open a shell in which juju, kubectl and curl reach the demo's ser
 	@$(MAKE) --no-print-directory playground-parts </dev/null >&2
 	@exec "$(BIN)/playground"
 
+# The compiler and the tests are faster when they collect garbage less often. They
+# leave go vet to make lint.
+test test-istio test-release: export GOGC ?= 300
+
 test: build ## Run every test but those of the next two targets
 	$(SAY) 'Testing the library, the charms and the commands'
-	@PATH="$(BIN):$$PATH" go test -timeout=30m $(TESTFLAGS) ./...
+	@PATH="$(BIN):$$PATH" go test -vet=off -timeout=30m $(TESTFLAGS) ./...
 	$(SAY) 'Testing the packed charms on a real API server'
-	@go -C tests test -count=1 -p=2 -parallel=5 -timeout=40m $(TESTFLAGS) ./...
+	@go -C tests test -vet=off -count=1 -p=3 -parallel=4 -timeout=40m $(TESTFLAGS) ./...
 
 test-istio: ## Test the charms against a real istiod
-	@scripts/tools kubernetes istiod
-	$(build-certmanager)
+	@scripts/tools kubernetes istiod certmanager
 	$(SAY) 'Testing the charms against istiod'
-	@go -C tests test -tags istio -count=1 -parallel=4 -timeout=30m $(TESTFLAGS) ./istio
+	@go -C tests test -vet=off -tags istio -count=1 -parallel=4 -timeout=30m $(TESTFLAGS) ./istio
 
 test-release: demo-parts ## Check that what users wrote for the last release, and what it stored, still work
-	@scripts/tools apidiff
-	$(build-certmanager)
+	@scripts/tools apidiff certmanager
 	$(SAY) 'Comparing with the last release'
-	@go -C tests test -tags release -count=1 -parallel=4 -timeout=20m $(TESTFLAGS) ./releases
+	@go -C tests test -vet=off -tags release -count=1 -parallel=4 -timeout=20m $(TESTFLAGS) ./releases
 
 soak: ## Run HOOKS hooks of random histories against gateway-tls and tls-issuer
 	@go test -c -o "$(BIN)/simulation" ./charm/simulation
@@ -96,19 +97,11 @@ integration: ## Run the lifecycle stories on MicroK8s, with the real juju and ku
 clean: ## Remove .build/ and dist/
 	rm -rf .build dist
 
-define build-certmanager
-	$(SAY) "Building cert-manager's controllers (minutes, the first time)"
-	@go -C tests/certmanager build -o "$(BIN)/certmanager" .
-endef
-
 build: demo-parts ## Set up all that the tests need, without running them
-	@scripts/tools keytool openssl curl jq prometheus
-	$(SAY) 'Building pebble'
-	@test -x "$(BIN)/pebble" || GOBIN="$(BIN)" go install $(PEBBLE)
+	@scripts/tools keytool openssl curl jq prometheus pebble certmanager
 	$(SAY) 'Building the example web application'
 	@go build -o "$(BIN)/sample-server" ./examples/web-app/sample-server
 	@"$(BIN)/charmpack" pack --arch $(ARCH) -o .build/charms examples/web-app
-	$(build-certmanager)
 
 playground-parts: demo-parts
 	@scripts/tools curl jq openssl

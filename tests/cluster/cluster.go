@@ -135,7 +135,8 @@ func (c *Cluster) serve(program string, args ...string) (*rig.Process, error) {
 // serveCommand is serve for a command that the caller has prepared.
 func (c *Cluster) serveCommand(cmd *exec.Cmd) (*rig.Process, error) {
 	cmd.Dir = c.scratch.Dir
-	cmd.Env = append(cmd.Env, "KUBECONFIG="+c.Kubeconfig, "HOME="+c.scratch.Dir)
+	// The servers are written in Go, and start faster with fewer collections.
+	cmd.Env = append(cmd.Env, "KUBECONFIG="+c.Kubeconfig, "HOME="+c.scratch.Dir, "GOGC=300")
 	process, err := rig.Start(cmd, c.scratch.Dir)
 	if err != nil {
 		return nil, err
