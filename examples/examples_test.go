@@ -1,6 +1,7 @@
 package examples
 
 import (
+	"encoding/json"
 	"os"
 	"regexp"
 	"strings"
@@ -16,6 +17,16 @@ func TestTheWebApplicationIsShortAndTouchesNoDatabag(t *testing.T) {
 	require.NoError(t, err)
 	assert.LessOrEqual(t, strings.Count(string(code), "\n"), 120)
 	assert.NotRegexp(t, `Databag|(App|Unit)Data\(|\.Relations\(`, string(code))
+}
+
+// Grafana's charm logs a warning whenever it reads a dashboard that has no version.
+func TestTheWebApplicationsDashboardHasAVersion(t *testing.T) {
+	t.Parallel()
+	text, err := Templates.ReadFile("web-app/dashboard.json")
+	require.NoError(t, err)
+	var dashboard struct{ Version int }
+	require.NoError(t, json.Unmarshal(text, &dashboard))
+	assert.Positive(t, dashboard.Version)
 }
 
 func TestTheTutorialQuotesTheWebApplication(t *testing.T) {
