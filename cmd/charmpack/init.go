@@ -110,13 +110,18 @@ func moduleSteps(ctx context.Context, dir, newModule, checkout string) ([][]stri
 			return nil, fmt.Errorf("--library must be a checkout of %s, and %q has no lib/juju", library, checkout)
 		}
 		steps = append(steps, []string{"mod", "edit", "-require=" + library + "@v0.0.0", "-replace=" + library + "=" + checkout})
-	case root == "" || goCommand(ctx, root, nil, "list", "-m", library).Run() != nil:
+	case root == "" || !requiresLibrary(ctx, root):
 		steps = append(steps, []string{"get", library + "@" + ownVersion()})
 	}
 	if newModule != "" {
 		return append(steps, []string{"mod", "tidy"}), nil
 	}
 	return append(steps, []string{"get", "-t", "."}), nil
+}
+
+// requiresLibrary reports whether the module at root already has the library.
+func requiresLibrary(ctx context.Context, root string) bool {
+	return goCommand(ctx, root, nil, "list", "-m", library).Run() == nil
 }
 
 // ownVersion is the version of the library that the starter was written for,

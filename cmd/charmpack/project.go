@@ -51,10 +51,12 @@ func (p project) base() string {
 			RunOn   []release `yaml:"run-on"`
 		}
 	)
-	if p.decode("base", &base) && base != "" {
+	p.decode("base", &base)
+	if base != "" {
 		return base
 	}
-	if p.decode("bases", &bases) && len(bases) > 0 {
+	decoded := p.decode("bases", &bases)
+	if decoded && len(bases) > 0 {
 		first := append(bases[0].RunOn, bases[0].Release)[0]
 		return first.Name + "@" + first.Channel
 	}
@@ -64,6 +66,7 @@ func (p project) base() string {
 	return base
 }
 
+// decode reports whether the key is there, with a value of the shape wanted.
 func (p project) decode(key string, into any) bool {
 	node, ok := p[key]
 	return ok && node.Decode(into) == nil

@@ -111,9 +111,9 @@ func delay(provider string, theirs juju.Databag) juju.Status {
 	status := juju.Waiting("waiting for a database from %s", provider)
 	for _, s := range data.Statuses {
 		switch s.Code / 1000 {
-		case 4: // passing
+		case 4: // The provider expects the trouble to end by itself.
 			status = juju.Waiting("waiting for a database from %s: %s", provider, s.Message)
-		case 5: // fatal
+		case 5: // The provider has given up on this relation.
 			return juju.Blocked("%s refused the database: %s; %s", provider, s.Message, cmp.Or(s.Resolution, "remove the relation and add it again"))
 		}
 	}

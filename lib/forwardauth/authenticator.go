@@ -59,8 +59,9 @@ type routedData struct {
 
 func decode(theirs juju.Databag) (Authenticator, error) {
 	var data offerData
+	err := theirs.Decode(&data)
 	// An app_names of null must not pass for a list that protects nothing.
-	if theirs.Decode(&data) != nil || data.Apps == nil {
+	if err != nil || data.Apps == nil {
 		return Authenticator{}, field.Invalid("%s and %s must be JSON lists of names", appsKey, headersKey)
 	}
 	return data.parse()

@@ -100,7 +100,7 @@ func (p Provider) Routed(ctx context.Context, h *juju.Hook) ([]string, error) {
 	for _, relation := range relations {
 		var routed routedData
 		theirs, readErr := relation.RemoteAppData(ctx)
-		if theirs.Decode(&routed) != nil {
+		if decodeErr := theirs.Decode(&routed); decodeErr != nil {
 			routed.Apps = nil
 			readErr = field.Blocked("cannot use forward_auth from %s: ingress_app_names is not a JSON list of names", relation.RemoteApp)
 		}

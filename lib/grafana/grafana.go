@@ -104,7 +104,7 @@ type (
 )
 
 // send compresses nothing if the relation has these dashboards already. Grafana
-// ignores the uuid, so it can be a digest of all that the rest is made from.
+// ignores the uuid, so it holds a digest by which send recognizes them.
 func send(ctx context.Context, relation *juju.Relation, where topology.Topology, dashboards []Dashboard) error {
 	ours, err := relation.AppData(ctx)
 	if err != nil {

@@ -87,8 +87,9 @@ func sendHost(ctx context.Context, h *juju.Hook, relation *juju.Relation, host s
 	return relation.SetUnitData(ctx, juju.Databag{"prometheus_scrape_unit_address": host, "prometheus_scrape_unit_name": string(h.Unit)})
 }
 
-// refusal returns what Prometheus holds against the rules. It never takes back a
-// complaint about the jobs, so that one is only logged when it comes.
+// refusal returns a blocked status if Prometheus's charm has refused the rules.
+// That charm never withdraws a complaint about the jobs, so such a complaint is
+// only logged, in the relation's relation-changed hook.
 func refusal(ctx context.Context, h *juju.Hook, relation *juju.Relation) error {
 	var answer struct {
 		Event struct {

@@ -97,7 +97,7 @@ func (r Requirer) Ask(ctx context.Context, h *juju.Hook, request Request) (Bucke
 	request.Bucket = cmp.Or(request.Bucket, defaultName(h.Unit.App()))
 	ours := juju.Databag{
 		"bucket": request.Bucket, "path": request.Path, "requested-secrets": `["access-key","secret-key"]`,
-		// The interface's schema asks for the first, and s3-integrator's library reads the second.
+		// The interface's schema asks for lib-version, and s3-integrator's library reads version.
 		"lib-version": "1.0", "version": "1",
 	}
 	if err := leader.SetAppData(ctx, h, relation, ours); err != nil {
@@ -134,7 +134,7 @@ func decode(theirs juju.Databag, request Request) (Bucket, error) {
 	if size := len(theirs["attributes"]); size > maxAttributes {
 		return Bucket{}, field.Invalid("attributes is %d bytes long; the limit is %d", size, maxAttributes)
 	}
-	if theirs.Decode(&data) != nil {
+	if err := theirs.Decode(&data); err != nil {
 		return Bucket{}, field.Invalid("tls-ca-chain must be a JSON list of text")
 	}
 	ca, err := asPEM(data.Chain)
@@ -150,8 +150,11 @@ func decode(theirs juju.Databag, request Request) (Bucket, error) {
 // attributes reads a JSON list, or the text with commas that s3-integrator sends in
 // version 1.
 func attributes(text string) []string {
+	if text == "" {
+		return nil
+	}
 	var list []string
-	if text == "" || json.Unmarshal([]byte(text), &list) == nil {
+	if err := json.Unmarshal([]byte(text), &list); err == nil {
 		return list
 	}
 	var all []string

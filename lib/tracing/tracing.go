@@ -91,7 +91,7 @@ func receive(ctx context.Context, h *juju.Hook, relation *juju.Relation) ([]rece
 	var data struct {
 		Receivers []receiver `json:"receivers" databag:"json"`
 	}
-	if theirs.Decode(&data) != nil {
+	if err := theirs.Decode(&data); err != nil {
 		h.Report(juju.Blocked("cannot use tracing from %s: its receivers are not those of version 2; refresh that charm", relation.RemoteApp))
 		return nil, nil
 	}

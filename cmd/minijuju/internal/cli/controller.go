@@ -154,7 +154,7 @@ func (c *controller) settle(ctx context.Context) error {
 		if len(c.busyUnits()) > 0 {
 			return false, nil
 		}
-		// Step waits for the unit's turn, and so for the record of its last hook.
+		// Step waits until the unit is free, by which time its last hook is in the history.
 		for _, m := range c.engine.Models() {
 			for _, app := range m.Applications() {
 				for _, u := range app.Units() {

@@ -15,7 +15,7 @@ const maxHistory = 20_000
 // no argument of a tool call, since those can be secret.
 type hookRecord struct {
 	model    string
-	event    jujutest.Event // its name or action alone
+	event    jujutest.Event // Only the name and the action are set.
 	Unit     string         `json:"unit" yaml:"unit"`
 	Hook     string         `json:"hook" yaml:"hook"`
 	Leader   bool           `json:"leader" yaml:"leader"`

@@ -36,7 +36,7 @@ type model struct {
 	constraints  constraints
 	pods         map[string]*runningPod // by unit
 	descriptions map[string]string      // of user secrets, by id
-	autoPrune    map[string]bool        // likewise
+	autoPrune    map[string]bool        // of user secrets, by id
 }
 
 func modelCommands() []command {

@@ -98,7 +98,8 @@ func rules(namespace string, trust bool) (local, wide []rbacv1.PolicyRule) {
 // awaitTrust waits for the API server's cache of roles to catch up, so that the
 // next hook does not race it.
 func (n *Namespace) awaitTrust(ctx context.Context, application string, trust bool) error {
-	// Gaining trust shows last across the cluster, and losing it in the namespace.
+	// After giving trust, ask across the cluster, since the ClusterRole is written last.
+	// After taking it, ask in the namespace, which says no once both roles have changed.
 	question := &authorizationv1.ResourceAttributes{Verb: "get", Resource: "secrets"}
 	patience := callTimeout
 	if !trust {
