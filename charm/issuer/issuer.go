@@ -87,7 +87,7 @@ func (i *issuer) reconcile(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	i.scope.Done() // which has no effect unless the hook ends active
+	i.scope.Done() // This has no effect unless the hook ends active.
 	if !leads {
 		return i.standBy(ctx)
 	}

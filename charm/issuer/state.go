@@ -72,6 +72,7 @@ func decodeState(text string) (state, error) {
 	return s, nil
 }
 
+// isWhole reports whether a state that was decoded lacks none of its parts.
 func (s state) isWhole() bool {
 	for _, g := range []*localca.Generation{s.CA.Current, s.CA.Next} {
 		if g != nil && g.Root.Certificate == nil {

@@ -3,6 +3,7 @@ package charmcheck
 import (
 	"regexp"
 	"slices"
+	"strings"
 )
 
 var actionPattern = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]*[a-z0-9])?$`)
@@ -85,7 +86,7 @@ func checkKeywords(schema *node) {
 			checkFlag(keyword)
 		case "exclusiveMinimum", "exclusiveMaximum":
 			checkFlag(keyword)
-			if bound := "m" + keyword.key[len("exclusiveM"):]; schema.get(bound) == nil {
+			if bound := strings.Replace(keyword.key, "exclusiveM", "m", 1); schema.get(bound) == nil {
 				keyword.fault("needs %s beside it", bound)
 			}
 		case "minimum", "maximum", "multipleOf", "minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties":

@@ -70,7 +70,7 @@ func (c *checker) checkRevision() {
 	}
 	var revision int
 	if _, err := fmt.Fscan(bytes.NewReader(data), &revision); err != nil {
-		c.findings = append(c.findings, Finding{File: charmfile.RevisionFile, Line: 1, Message: "must hold a whole number"})
+		c.faultAt(charmfile.RevisionFile, 1, "must hold a whole number")
 	}
 }
 
@@ -114,7 +114,7 @@ func (c *checker) checkDispatch(architectures []string) {
 	}
 	if line, _, _ := bytes.Cut(data, []byte("\n")); bytes.HasPrefix(line, []byte("#!")) {
 		if bytes.HasSuffix(line, []byte("\r")) {
-			c.findings = append(c.findings, Finding{File: name, Line: 1, Message: "ends in CRLF, so its interpreter will not be found: save it with LF line ends"})
+			c.faultAt(name, 1, "ends in CRLF, so its interpreter will not be found: save it with LF line ends")
 		}
 		return
 	}

@@ -120,7 +120,11 @@ func (c *checker) has(name string) bool {
 
 // fault reports on a file as a whole.
 func (c *checker) fault(file, format string, args ...any) {
-	c.findings = append(c.findings, Finding{File: file, Message: fmt.Sprintf(format, args...)})
+	c.faultAt(file, 0, fmt.Sprintf(format, args...))
+}
+
+func (c *checker) faultAt(file string, line int, message string) {
+	c.findings = append(c.findings, Finding{File: file, Line: line, Message: message})
 }
 
 // checkProject finds what charmcraft.yaml says in vain or twice.

@@ -16,8 +16,8 @@ func checkConfig(config *node) {
 		warnOfSlips(option.given().entries(), []string{"type", "description", "default"})
 		option.get("description").looseText()
 		kind := charmfile.String
-		if stated := option.get("type"); stated.looseText() != "" {
-			kind = charmfile.OptionType(stated.oneOf("string", "int", "float", "boolean", "secret"))
+		if stated := option.get("type").looseText(); stated != "" {
+			kind = charmfile.OptionType(option.get("type").oneOf("string", "int", "float", "boolean", "secret"))
 		}
 		if kind != "" {
 			checkDefault(option.get("default").given(), kind)

@@ -52,7 +52,7 @@ func (c *checker) load(file string) *node {
 		return nil
 	}
 	if line := indentedByNoBreakSpace(&document); line > 0 {
-		c.findings = append(c.findings, Finding{File: file, Line: line, Message: "this line " + field.NoBreakSpace})
+		c.faultAt(file, line, "this line "+field.NoBreakSpace)
 		return nil
 	}
 	root := &node{checker: c, file: file, line: 1}

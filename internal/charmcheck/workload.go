@@ -73,7 +73,8 @@ func checkResources(resources *node) {
 		}
 		resource.get("description").text()
 		filename, ok := resource.get("filename").text()
-		if resource.get("type") != nil && resource.get("type").oneOf("file", "oci-image") != "file" {
+		kind := resource.get("type").oneOf("file", "oci-image")
+		if resource.get("type") != nil && kind != "file" {
 			continue
 		}
 		resource.need("filename")

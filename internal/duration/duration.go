@@ -2,12 +2,9 @@
 package duration
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/juju/errors"
 
 	"github.com/gateway-tls/gateway-tls/internal/field"
 )
@@ -82,6 +79,4 @@ func unitSize(unit string) time.Duration {
 	return 0
 }
 
-func refuse(text, why string) error {
-	return errors.WithType(fmt.Errorf("%.40q %s", text, why), errors.NotValid)
-}
+func refuse(text, why string) error { return field.Invalid("%.40q %s", text, why) }

@@ -148,7 +148,7 @@ func (s *Server) handle(request Request, r *http.Request) (any, *apierrors.Statu
 		if err := json.NewDecoder(r.Body).Decode(&patch); err != nil {
 			return nil, apierrors.NewBadRequest(err.Error())
 		}
-		old = &unstructured.Unstructured{Object: merge(old.DeepCopy().Object, patch)}
+		old = &unstructured.Unstructured{Object: mergePatch(old.DeepCopy().Object, patch)}
 		s.store(request.Ref, old)
 	case request.Method == http.MethodDelete && len(old.GetFinalizers()) > 0:
 		old.SetDeletionTimestamp(new(metav1.Unix(1, 0))) // long ago
@@ -156,25 +156,6 @@ func (s *Server) handle(request Request, r *http.Request) (any, *apierrors.Statu
 		s.remove(request.Ref)
 	}
 	return old.Object, nil
-}
-
-// merge applies a JSON merge patch (RFC 7386) to target, which may be nil.
-func merge(target, patch map[string]any) map[string]any {
-	if target == nil {
-		target = map[string]any{}
-	}
-	for key, value := range patch {
-		switch value := value.(type) {
-		case nil:
-			delete(target, key)
-		case map[string]any:
-			inner, _ := target[key].(map[string]any)
-			target[key] = merge(inner, value)
-		default:
-			target[key] = value
-		}
-	}
-	return target
 }
 
 func (s *Server) list(request Request, stale bool) (any, *apierrors.StatusError) {

@@ -2,7 +2,6 @@ package workload
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -39,7 +38,7 @@ func compare(ctx context.Context, client *pebbleapi.Client, spec Spec) (differen
 	for _, name := range sorted(spec.Files) {
 		same, err := hasFile(ctx, client, name, spec.Files[name])
 		if err != nil {
-			return d, fmt.Errorf("cannot read %s: %w", name, err)
+			return d, cannot("read "+name, err)
 		}
 		if !same {
 			d.files = append(d.files, name)
@@ -78,7 +77,7 @@ func converge(ctx context.Context, client *pebbleapi.Client, spec Spec) (Outcome
 		return NotReady, err
 	}
 	if err := client.Control(ctx, "stop", d.stop); err != nil {
-		return NotReady, fmt.Errorf("cannot stop %s: %w", strings.Join(d.stop, ", "), err)
+		return NotReady, cannot("stop "+strings.Join(d.stop, ", "), err)
 	}
 	for _, name := range d.files {
 		if err := putFile(ctx, client, name, spec.Files[name]); err != nil {
@@ -87,7 +86,7 @@ func converge(ctx context.Context, client *pebbleapi.Client, spec Spec) (Outcome
 	}
 	if err := client.Control(ctx, "restart", d.restart); err != nil {
 		_ = noteRestarted(ctx, client, d) // If this fails too, they are only restarted once more.
-		return NotReady, fmt.Errorf("cannot start %s: %w", strings.Join(d.restart, ", "), err)
+		return NotReady, cannot("start "+strings.Join(d.restart, ", "), err)
 	}
 	if err := addLayer(ctx, client, d.layer); err != nil {
 		return NotReady, err

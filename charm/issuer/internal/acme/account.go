@@ -41,7 +41,8 @@ type Account struct {
 	// server took.
 	Terms    string `json:"terms,omitempty"`
 	Accepted string `json:"accepted,omitempty"`
-	// Forgiven is when the operator last gave cause to try failed names afresh.
+	// Forgiven is when the options last changed or retry-requests ran. Earlier
+	// failures put no back-off on their names.
 	Forgiven time.Time `json:"forgiven,omitzero"`
 	Pause    Pause     `json:"pause,omitzero"`
 	// Orders holds the open orders and those that a limit still counts, oldest first.

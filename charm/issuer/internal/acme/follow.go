@@ -93,7 +93,7 @@ func (b *Backend) follow(ctx context.Context, j *job) (progress, error) {
 	left, err := b.step(ctx, j)
 	now := b.Hook.Now().UTC()
 	if err != nil {
-		return nothing, b.stumble(j, err)
+		return nothing, b.stepFailed(j, err)
 	}
 	b.account.Pause, j.left = Pause{}, left
 	// An order that waits for the responder is looked at by every hook.
@@ -107,14 +107,14 @@ func (b *Backend) follow(ctx context.Context, j *job) (progress, error) {
 
 func (b *Backend) giveUpIfOverdue(j *job, why string) {
 	if b.Hook.Now().Sub(j.order.At) > orderPatience {
-		j.order.Issued, j.order.Failed = true, j.names // either may yet happen
+		j.order.Issued, j.order.Failed = true, j.names // the CA may yet issue it or fail it, so the limits count both
 		b.end(j, j.first(), backend.Outcome{Result: backend.Failed, Reason: why})
 	}
 }
 
-// stumble deals with a call that failed. The order is kept unless the CA has
-// refused it for good.
-func (b *Backend) stumble(j *job, err error) error {
+// stepFailed keeps the order unless the CA has refused it for good. It returns an
+// error only if the hook must stop calling.
+func (b *Backend) stepFailed(j *job, err error) error {
 	order := j.order
 	f, stop := b.failed(err)
 	switch {
@@ -216,8 +216,10 @@ func (b *Backend) findFault(ctx context.Context, j *job, order acme.Order) (prog
 		}
 		challenge, _ := httpChallenge(authorization)
 		underWay := challenge.Status == acme.StatusProcessing || j.accepted[url]
-		if authorization.Status == acme.StatusPending && underWay && b.startResponder(ctx).Level == "" {
-			return validating, nil
+		if authorization.Status == acme.StatusPending && underWay {
+			if wait := b.startResponder(ctx); wait.Level == "" {
+				return validating, nil
+			}
 		}
 		if authorization.Status == acme.StatusInvalid {
 			failed = append(failed, authorization.Identifier.Value)

@@ -40,17 +40,17 @@ func (a *Account) hold(wanted *Order, now time.Time) (longest hold) {
 	// atLimit returns when fewer than limit of the orders that count will be
 	// within the period. An open order may cost something at any moment.
 	atLimit := func(limit int, period time.Duration, counts func(*Order) bool) time.Time {
-		var times []time.Time
+		var moments []time.Time
 		for _, order := range a.Orders {
 			if counts(order) {
-				times = append(times, order.lastActive(now))
+				moments = append(moments, order.lastActive(now))
 			}
 		}
-		if len(times) < limit {
+		if len(moments) < limit {
 			return time.Time{}
 		}
-		slices.SortFunc(times, time.Time.Compare)
-		return times[len(times)-limit].Add(period)
+		slices.SortFunc(moments, time.Time.Compare)
+		return moments[len(moments)-limit].Add(period)
 	}
 
 	for _, order := range a.Orders {
@@ -99,18 +99,18 @@ func (a *Account) failuresInARow(name string) (count int, last *Order) {
 
 // record adds an order, and drops those that nothing counts any more.
 func (a *Account) record(order *Order, now time.Time) {
-	failing := map[string]bool{}
-	a.Orders = slices.DeleteFunc(a.Orders, func(old *Order) bool {
-		kept := orderPeriod
+	var kept []*Order
+	var blamed names
+	for _, old := range a.Orders {
+		period := orderPeriod
 		// A success is kept for as long as the failures that it makes up for.
-		if len(old.Blamed) > 0 || old.Issued && (a.LetsEncrypt || slices.ContainsFunc(old.Names, func(name string) bool { return failing[name] })) {
-			kept = week
+		if len(old.Blamed) > 0 || old.Issued && (a.LetsEncrypt || old.Names.overlaps(blamed)) {
+			period = week
 		}
-		drop := now.After(times.Later(old.lastActive(now).Add(kept), old.RetryAfter))
-		for _, name := range old.Blamed {
-			failing[name] = failing[name] || !drop
+		if !now.After(times.Later(old.lastActive(now).Add(period), old.RetryAfter)) {
+			kept, blamed = append(kept, old), append(blamed, old.Blamed...)
 		}
-		return drop
-	})
-	a.Orders = append(a.Orders, order)
+	}
+	kept = append(kept, order)
+	a.Orders = kept
 }

@@ -40,19 +40,19 @@ type Options struct {
 // Without a server the others are not looked at.
 func (o *Options) Clean() (err error) {
 	if o.Directory, err = parseDirectory(o.Directory); err != nil {
-		return option.Invalid("acme-server", "%v", err)
+		return juju.InvalidOption("acme-server", err)
 	}
 	if o.Directory == "" {
 		return nil
 	}
 	if o.Email, err = parseEmail(o.Email); err != nil {
-		return option.Invalid("acme-email", "%v", err)
+		return juju.InvalidOption("acme-email", err)
 	}
 	if o.ServerRoots, err = parseRoots(o.ServerRoots); err != nil {
-		return option.Invalid("acme-ca-certificates", "%v", err)
+		return juju.InvalidOption("acme-ca-certificates", err)
 	}
 	if err := field.Port(o.Port); err != nil {
-		return option.Invalid("acme-challenge-port", "%v", err)
+		return juju.InvalidOption("acme-challenge-port", err)
 	}
 	o.Profile = field.Trim(o.Profile)
 	return nil

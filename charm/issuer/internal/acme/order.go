@@ -53,7 +53,7 @@ func (o *Order) lastActive(now time.Time) time.Time {
 }
 
 // A job is one set of names, with its order and the requests that are due for it.
-// An order whose requests have gone has none.
+// It has no requests if they were withdrawn while the order was open.
 type job struct {
 	names    names
 	requests []*backend.Request
@@ -87,6 +87,7 @@ func (b *Backend) plan(requests []*backend.Request) (jobs []*job) {
 			}
 		}
 	}
+	// The predecessor is on the first request's relation, and is that request itself if it can be.
 	for _, r := range requests {
 		if j := byNames[namesOf(r.CSR).key()]; j != nil && isOurs(r) && r.Relation == j.requests[0].Relation && j.predecessor != j.requests[0] {
 			j.predecessor = r
@@ -133,7 +134,7 @@ func (j *job) first() *backend.Request {
 }
 
 // explain says what each request that is left waits for, and sets the alarm.
-// stopped is why the hook made no more calls, if it did not.
+// stopped is the error that ended the hook's calls early, or nil.
 func (b *Backend) explain(jobs []*job, stopped error) {
 	for _, j := range jobs {
 		outcome := backend.Outcome{Status: j.wait}

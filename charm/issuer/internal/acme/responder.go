@@ -53,7 +53,7 @@ func (b *Backend) listen(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	network, err := b.Hook.Network(ctx, Endpoint)
+	network, err := b.Hook.Network(ctx, endpoint)
 	if err != nil {
 		return err
 	}

@@ -13,8 +13,8 @@ import (
 	"github.com/gateway-tls/gateway-tls/lib/kube"
 )
 
-// Endpoint is where the charm asks for the challenges to be routed to it.
-const Endpoint = "acme-challenge"
+// endpoint is where the charm asks for the challenges to be routed to it.
+const endpoint = "acme-challenge"
 
 // routeDelay is how long a gateway gets to act on a change, before the CA tries it.
 const routeDelay = 5 * time.Second
@@ -22,7 +22,7 @@ const routeDelay = 5 * time.Second
 // A Route is how challenges reach the leader, which alone answers them. Juju's
 // own Service leads to every unit, so it serves only while there is one.
 type Route struct {
-	// Relation is one more than the id of the relation on [Endpoint], or 0.
+	// Relation is one more than the id of the acme-challenge relation, or 0 without one.
 	Relation juju.RelationID `json:"relation,omitempty"`
 	Port     int             `json:"port,omitempty"`
 	// Pod is set while the charm keeps a Service of its own, which selects that pod.
@@ -35,12 +35,12 @@ type Route struct {
 // routeWait unless the gateway has answered.
 func (b *Backend) askForRoute(ctx context.Context) error {
 	h, route := b.Hook, &b.state.Route
-	relations, err := h.Relations(ctx, Endpoint)
+	relations, err := h.Relations(ctx, endpoint)
 	if err != nil {
 		return err
 	}
 	if len(relations) == 0 {
-		b.routeWait = juju.Blocked("the CA has no way to reach the issuer with its challenges; integrate %s:%s with gateway-tls:acme-challenge, or with another gateway's ingress", h.Unit.App(), Endpoint)
+		b.routeWait = juju.Blocked("the CA has no way to reach the issuer with its challenges; integrate %s:%s with gateway-tls:acme-challenge, or with another gateway's ingress", h.Unit.App(), endpoint)
 		return b.reportOnly(Leave(ctx, b.Env, b.state))
 	}
 	goal, err := h.GoalState(ctx)
@@ -52,9 +52,10 @@ func (b *Backend) askForRoute(ctx context.Context) error {
 	if len(goal.Units) > 1 {
 		wanted.Pod, service = strings.ReplaceAll(string(h.Unit), "/", "-"), serviceName(h)
 		serviceErr = b.applyService(ctx, wanted)
-	} else if err := b.reportOnly(removeService(ctx, b.Env, route)); err != nil {
-		return err
 	} else {
+		if err := b.reportOnly(removeService(ctx, b.Env, route)); err != nil {
+			return err
+		}
 		wanted.Pod = route.Pod // until the Service has gone
 	}
 	if wanted != *route {
@@ -64,7 +65,7 @@ func (b *Backend) askForRoute(ctx context.Context) error {
 	if err := h.SetPorts(ctx, juju.Port{Number: wanted.Port}); err != nil {
 		return err
 	}
-	answer, err := ingress.Requirer{Endpoint: Endpoint}.Ask(ctx, h, ingress.Options{Service: service, Port: wanted.Port})
+	answer, err := ingress.Requirer{Endpoint: endpoint}.Ask(ctx, h, ingress.Options{Service: service, Port: wanted.Port})
 	statuses, err := juju.SplitStatuses(serviceErr, err)
 	h.Report(statuses...)
 	switch {
@@ -87,9 +88,7 @@ func (b *Backend) reportOnly(err error) error {
 	return rest
 }
 
-func serviceKind() kube.Kind {
-	return kube.Kind{Versions: []string{"v1"}, Name: "Service", Resource: "services"}
-}
+var serviceKind = kube.Kind{Versions: []string{"v1"}, Name: "Service", Resource: "services"}
 
 func serviceName(h *juju.Hook) string {
 	app := h.Unit.App()
@@ -118,7 +117,7 @@ func (b *Backend) applyService(ctx context.Context, route Route) error {
 	if err != nil {
 		return err
 	}
-	_, err = client.Apply(ctx, serviceKind().New(client.Namespace, serviceName(b.Hook), service{serviceSpec{
+	_, err = client.Apply(ctx, serviceKind.New(client.Namespace, serviceName(b.Hook), service{serviceSpec{
 		Selector: map[string]string{"statefulset.kubernetes.io/pod-name": route.Pod},
 		Ports:    []servicePort{{Name: "http", Protocol: "TCP", Port: route.Port, TargetPort: route.Port}},
 	}}))
@@ -130,7 +129,7 @@ func removeService(ctx context.Context, env backend.Env, route *Route) error {
 		return nil
 	}
 	err := DeleteService(ctx, env)
-	// Without trust there never was one, or it cannot be helped.
+	// A charm without trust has made no Service, or can no longer delete it.
 	if err == nil || errors.Is(err, errors.Forbidden) {
 		route.Pod = ""
 		return nil
@@ -144,7 +143,7 @@ func DeleteService(ctx context.Context, env backend.Env) error {
 	if err != nil {
 		return err
 	}
-	object, err := client.Get(ctx, serviceKind(), client.Namespace, serviceName(env.Hook))
+	object, err := client.Get(ctx, serviceKind, client.Namespace, serviceName(env.Hook))
 	if errors.Is(err, errors.NotFound) || err == nil && !client.Owns(object) {
 		return nil
 	}
@@ -170,6 +169,6 @@ func Leave(ctx context.Context, env backend.Env, state *State) error {
 // Introduce is a follower's part: some gateways wait for every unit's host name.
 func Introduce(ctx context.Context, h *juju.Hook) error {
 	// Only the leader's request names the port.
-	_, err := ingress.Requirer{Endpoint: Endpoint}.Ask(ctx, h, ingress.Options{Port: 1})
+	_, err := ingress.Requirer{Endpoint: endpoint}.Ask(ctx, h, ingress.Options{Port: 1})
 	return err
 }

@@ -74,7 +74,7 @@ func (h History) After(outcome Outcome, now time.Time) History {
 		}
 		return History{
 			Relation: h.Relation, Ended: outcome.Attempt, Serial: Serial(outcome.Chain),
-			RenewAt: RenewalTime(outcome.Chain, now), RenewalInfo: h.RenewalInfo,
+			RenewAt: renewalTime(outcome.Chain, now), RenewalInfo: h.RenewalInfo,
 		}
 	}
 	h.Ended, h.Serial, h.RenewAt, h.Terms = outcome.Attempt, "", time.Time{}, outcome.Terms
@@ -94,26 +94,26 @@ func (h History) After(outcome Outcome, now time.Time) History {
 	return h
 }
 
-// Delivered reports whether the request has the last attempt's certificate.
-func (r *Request) Delivered() bool { return r.Chain != nil && r.History.Serial == Serial(r.Chain) }
+// delivered reports whether the request has the last attempt's certificate.
+func (r *Request) delivered() bool { return r.Chain != nil && r.History.Serial == Serial(r.Chain) }
 
 // Current reports whether that certificate is delivered and not due for renewal.
 func (r *Request) Current(now time.Time) bool {
-	return r.Delivered() && (r.History.RenewAt.IsZero() || now.Before(r.History.RenewAt))
+	return r.delivered() && (r.History.RenewAt.IsZero() || now.Before(r.History.RenewAt))
 }
 
 // Awaits reports whether the request has yet to get the result of an attempt. That
 // includes a certificate that its relation had no room for, since ordering
 // another would not help.
 func (r *Request) Awaits(attempt string) bool {
-	return attempt != r.History.Ended || r.History.Serial != "" && !r.Delivered()
+	return attempt != r.History.Ended || r.History.Serial != "" && !r.delivered()
 }
 
-// RenewalTime is when to replace a certificate that outlives one of its issuers,
+// renewalTime is when to replace a certificate that outlives one of its issuers,
 // as those of cert-manager's CA issuer can, and otherwise zero. Python requirers
 // go by the leaf alone and would renew too late. Requirers that know better, and
 // cert-manager, renew after two thirds and so come first.
-func RenewalTime(chain pki.Chain, received time.Time) time.Time {
+func renewalTime(chain pki.Chain, received time.Time) time.Time {
 	_, notAfter := chain.Validity()
 	if !notAfter.Before(chain.Leaf().NotAfter) {
 		return time.Time{}

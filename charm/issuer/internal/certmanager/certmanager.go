@@ -106,7 +106,7 @@ func (b *Backend) connect(ctx context.Context) (err error) {
 }
 
 func (b *Backend) list(ctx context.Context) error {
-	objects, err := b.client.List(ctx, requestKind(), b.client.Namespace)
+	objects, err := b.client.List(ctx, requestKind, b.client.Namespace)
 	if err != nil {
 		return err
 	}
@@ -173,7 +173,7 @@ func (b *Backend) create(ctx context.Context, r *backend.Request) error {
 	if err != nil {
 		return err
 	}
-	object := requestKind().New(b.client.Namespace, r.Name, certificateRequest{Spec: spec})
+	object := requestKind.New(b.client.Namespace, r.Name, certificateRequest{Spec: spec})
 	object.Labels[relationLabel] = r.Relation.ID.String()
 	object.Annotations[requirerAnnotation] = r.Relation.RemoteApp
 	object.Annotations[termsAnnotation] = b.terms()
@@ -216,10 +216,7 @@ func (b *Backend) prune(ctx context.Context, requests []*backend.Request) error 
 		delete(unwanted, r.Name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(unwanted)) {
-		gone, err := true, error(nil)
-		if id, parseErr := strconv.Atoi(unwanted[name].Labels[relationLabel]); parseErr == nil {
-			gone, err = b.complete(ctx, juju.RelationID(id))
-		}
+		gone, err := b.requestGone(ctx, unwanted[name])
 		if gone {
 			err = b.client.Delete(ctx, unwanted[name])
 		}
@@ -228,6 +225,15 @@ func (b *Backend) prune(ctx context.Context, requests []*backend.Request) error 
 		}
 	}
 	return nil
+}
+
+// requestGone reports whether this hook would have seen an object's request, if
+// there still were one.
+func (b *Backend) requestGone(ctx context.Context, object kube.Object) (bool, error) {
+	if id, err := strconv.Atoi(object.Labels[relationLabel]); err == nil {
+		return b.complete(ctx, juju.RelationID(id))
+	}
+	return true, nil
 }
 
 // Sweep deletes all of the application's CertificateRequests.

@@ -6,10 +6,11 @@ import (
 
 	"github.com/gateway-tls/gateway-tls/charm/internal/option"
 	"github.com/gateway-tls/gateway-tls/internal/field"
+	"github.com/gateway-tls/gateway-tls/lib/juju"
 )
 
-// Group is cert-manager's own API group.
-const Group = "cert-manager.io"
+// apiGroup is cert-manager's own.
+const apiGroup = "cert-manager.io"
 
 // IssuerRef names a cert-manager issuer, as a CertificateRequest does.
 type IssuerRef struct {
@@ -31,17 +32,17 @@ func ParseIssuerRef(text, group string) (IssuerRef, error) {
 	}
 	kind, name, ok := strings.Cut(text, "/")
 	kind, ownGroup, _ := strings.Cut(field.Trim(kind), ".")
-	ref := IssuerRef{Group: strings.ToLower(cmp.Or(ownGroup, field.Trim(group), Group)), Kind: kind, Name: strings.ToLower(field.Trim(name))}
+	ref := IssuerRef{Group: strings.ToLower(cmp.Or(ownGroup, field.Trim(group), apiGroup)), Kind: kind, Name: strings.ToLower(field.Trim(name))}
 	if !ok || field.Label("kind", strings.ToLower(kind)) != nil {
 		return ref, option.Invalid(optionName, "%s must be Issuer/NAME, ClusterIssuer/NAME or KIND/NAME", field.Quote(text))
 	}
 	if err := field.Subdomain("the name", ref.Name); err != nil {
-		return ref, option.Invalid(optionName, "%v", err)
+		return ref, juju.InvalidOption(optionName, err)
 	}
 	if err := field.Subdomain("the group", ref.Group); err != nil {
-		return ref, option.Invalid(optionName+"-group", "%v", err)
+		return ref, juju.InvalidOption(optionName+"-group", err)
 	}
-	if ref.Group != Group {
+	if ref.Group != apiGroup {
 		return ref, nil
 	}
 	// cert-manager's webhook takes no other kind in its own group.
@@ -51,5 +52,5 @@ func ParseIssuerRef(text, group string) (IssuerRef, error) {
 			return ref, nil
 		}
 	}
-	return ref, option.Invalid(optionName, "%s has no kind %s, so an external issuer needs cert-manager-issuer-group", Group, field.Quote(kind))
+	return ref, option.Invalid(optionName, "%s has no kind %s, so an external issuer needs cert-manager-issuer-group", apiGroup, field.Quote(kind))
 }

@@ -22,9 +22,7 @@ const (
 	termsAnnotation    = "gateway-tls.github.io/terms"
 )
 
-func requestKind() kube.Kind {
-	return kube.Kind{Group: Group, Versions: []string{"v1"}, Name: "CertificateRequest", Resource: "certificaterequests"}
-}
+var requestKind = kube.Kind{Group: apiGroup, Versions: []string{"v1"}, Name: "CertificateRequest", Resource: "certificaterequests"}
 
 // certificateRequest is the part of cert-manager's object that the charm uses.
 // Importing cert-manager's own types would bring its whole module along.

@@ -67,7 +67,7 @@ func (b *Own) Open(ctx context.Context) (backend.Info, error) {
 		b.Hook.Report(juju.Active("a new CA takes over at %s", words.Time(next.From)))
 	}
 	if b.rollErr == nil {
-		b.Hook.WakeAt(b.state.NextStep())
+		b.Hook.WakeAt(b.state.nextStep())
 	}
 	var unused string
 	b.key, b.keyErr = b.keyOf(ctx, current)
@@ -146,7 +146,7 @@ func (b *Own) plan(ctx context.Context, asked *Rotation, notice time.Duration) (
 		}
 	}
 	if lost {
-		b.Hook.Log.WarnContext(ctx, "the key of the next CA is lost, so another is made", "secret", ca.Next.KeyLabel())
+		b.Hook.Log.WarnContext(ctx, "the key of the next CA is lost, so another is made", "secret", keyLabel(ca.Next.Number))
 		asked = cmp.Or(asked, &Rotation{Delay: max(notice, ca.Next.From.Sub(b.Now))})
 		ca.Next = nil
 	}
@@ -184,12 +184,9 @@ func (b *Own) newGeneration(ctx context.Context) (*Generation, error) {
 
 func keyLabel(number int) juju.SecretLabel { return juju.SecretLabel("ca-key-" + strconv.Itoa(number)) }
 
-// KeyLabel returns the label of the secret that holds the key.
-func (g *Generation) KeyLabel() juju.SecretLabel { return keyLabel(g.Number) }
-
 // keyOf never makes up for a missing key: replacing a CA is for the operator.
 func (b *Own) keyOf(ctx context.Context, g *Generation) (crypto.Signer, error) {
-	key, err := b.ReadKey(ctx, g.KeyLabel())
+	key, err := b.ReadKey(ctx, keyLabel(g.Number))
 	missing := errors.Is(err, errors.NotFound) || errors.Is(err, backend.ErrKeyDamaged)
 	if missing || err == nil && !pki.SameKey(key.Public(), g.Root.PublicKey) {
 		return nil, errors.WithType(lostKey(g), errKeyLost)
@@ -198,7 +195,7 @@ func (b *Own) keyOf(ctx context.Context, g *Generation) (crypto.Signer, error) {
 }
 
 func lostKey(g *Generation) juju.Status {
-	return juju.Blocked("the CA's key in the secret %s is missing or damaged; import a backup with ca-secret-id, or run the rotate-ca action", g.KeyLabel())
+	return juju.Blocked("the CA's key in the secret %s is missing or damaged; import a backup with ca-secret-id, or run the rotate-ca action", keyLabel(g.Number))
 }
 
 // RemoveKeys removes the keys of discarded generations. Pass only those that

@@ -126,8 +126,8 @@ func (ca *State) promote(now time.Time) {
 	}
 }
 
-// NextStep is when the roll-over starts or goes on.
-func (ca State) NextStep() time.Time {
+// nextStep is when the roll-over starts or goes on.
+func (ca State) nextStep() time.Time {
 	if ca.Next != nil {
 		return ca.Next.From
 	}

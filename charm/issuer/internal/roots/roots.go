@@ -11,6 +11,7 @@ import (
 	"github.com/gateway-tls/gateway-tls/lib/pki"
 )
 
+// maxRoots bounds the set. Beyond it the oldest go, even if they are still needed.
 const maxRoots = 50
 
 // Certificate is a certificate that JSON holds as PEM.
@@ -90,18 +91,20 @@ func (s Set) AnyValid(now time.Time) bool {
 // Prune drops the roots that no certificate needs any more, except those that
 // are to sign, and returns when the next one is due to go.
 func (s *Set) Prune(now time.Time, signing ...*x509.Certificate) (next time.Time) {
+	var kept Set
 	excess := len(*s) - maxRoots
-	*s = slices.DeleteFunc(*s, func(r Root) bool {
+	for _, r := range *s {
 		switch {
 		case slices.ContainsFunc(signing, r.Certificate.Equal):
 		case !now.Before(r.Until) || excess > 0:
 			excess--
-			return true
+			continue
 		case next.IsZero() || r.Until.Before(next):
 			next = r.Until
 		}
-		return false
-	})
+		kept = append(kept, r)
+	}
+	*s = kept
 	return next
 }
 
