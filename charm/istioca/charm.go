@@ -79,10 +79,14 @@ func (r *run) manageSecret(ctx context.Context, partial bool) error {
 	if err := r.mayLead(ctx); err != nil {
 		return err
 	}
+	if err := leader.Announce(ctx, r.hook, "peers"); err != nil {
+		return err
+	}
 	config, err := r.readConfig(ctx)
 	if err != nil {
 		return err
 	}
+	r.report(config.problems...)
 	client, err := kube.Connect(r.hook, r.cluster, kube.Options{Timeout: config.timeout})
 	if err != nil {
 		return err
@@ -137,7 +141,7 @@ func (r *run) mayLead(ctx context.Context) error {
 	case !started:
 		return juju.Waiting("waiting for the unit to start")
 	}
-	return leader.Announce(ctx, r.hook, "peers")
+	return nil
 }
 
 // leave deletes cacerts when the last unit goes.
@@ -150,7 +154,8 @@ func (r *run) leave(ctx context.Context) error {
 	if err != nil || goal.PlannedUnits() > 0 {
 		return err
 	}
-	client, err := kube.Connect(r.hook, r.cluster, kube.Options{AnyUnit: true})
+	config, _ := r.readConfig(ctx) // without the options, the default timeout serves
+	client, err := kube.Connect(r.hook, r.cluster, kube.Options{Timeout: config.timeout, AnyUnit: true})
 	if err != nil {
 		return err
 	}

@@ -93,6 +93,15 @@ func TestRemovalTakesTheKeyAndTheSecret(t *testing.T) {
 	}
 }
 
+func TestRemovalWaitsForKubernetesAsLongAsTheOptionSays(t *testing.T) {
+	w, _ := newMesh(t)
+	w.configure(w.app, jujutest.Config{"api-timeout": "45s"})
+	w.cluster.Intercept = func(kubetest.Request) kubetest.Fault { return kubetest.Timeout }
+	w.app.Remove()
+	w.wait(0)
+	assert.Regexp(t, "cacerts is left behind.*did not answer within 45s", fmt.Sprint(w.model.Log(0)))
+}
+
 func TestAFinalizerKeepsTheSecretButNotTheKey(t *testing.T) {
 	w, _ := newMesh(t)
 	var held metav1.PartialObjectMetadata

@@ -21,6 +21,8 @@ type config struct {
 	overlap *time.Duration
 	// timeout is 0, which means the default, while api-timeout is invalid.
 	timeout time.Duration
+	// problems has a status for each invalid option.
+	problems option.Problems
 }
 
 // namespaceOption is istio-namespace. A valid, empty name means the model's.
@@ -38,13 +40,10 @@ func (r *run) readConfig(ctx context.Context) (config, error) {
 	if err := r.hook.Config(ctx, &given); err != nil {
 		return config{}, err
 	}
-	var problems option.Problems
-	c := config{
-		namespace: option.Parse(&problems, "istio-namespace", parseNamespace, given.Namespace),
-		overlap:   option.Parse(&problems, "root-overlap", parseOverlap, given.Overlap),
-		timeout:   option.Parse(&problems, "api-timeout", option.ParseTimeout, given.Timeout),
-	}
-	r.report(problems...)
+	var c config
+	c.namespace = option.Parse(&c.problems, "istio-namespace", parseNamespace, given.Namespace)
+	c.overlap = option.Parse(&c.problems, "root-overlap", parseOverlap, given.Overlap)
+	c.timeout = option.Parse(&c.problems, "api-timeout", option.ParseTimeout, given.Timeout)
 	return c, nil
 }
 
