@@ -1,4 +1,4 @@
-// Package scripts tests the set-up scripts against stand-ins for the programs
+// Package scripts tests the shell scripts against stand-ins for the programs
 // that they call. The tests are not parallel: a script cannot be run while a
 // concurrent fork still holds it open for writing.
 package scripts

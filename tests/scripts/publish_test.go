@@ -1,4 +1,4 @@
-package scripts_test
+package scripts
 
 import (
 	"os"
@@ -41,7 +41,7 @@ type sandbox struct{ root, bin string }
 func newSandbox(t *testing.T) sandbox {
 	dir := t.TempDir()
 	s := sandbox{root: filepath.Join(dir, "my checkout"), bin: filepath.Join(dir, "bin")}
-	script, err := os.ReadFile("publish")
+	script, err := os.ReadFile("../../scripts/publish")
 	require.NoError(t, err)
 	for path, text := range map[string]string{
 		s.root + "/scripts/publish":               string(script),
@@ -78,9 +78,6 @@ func (s sandbox) calls(t *testing.T) string {
 	}
 	return string(calls)
 }
-
-// These tests run one at a time: a script cannot be executed while a process
-// forked by another test still holds it open for writing.
 
 func TestPublishUploadsEverythingBeforeReleasing(t *testing.T) {
 	for _, channel := range []string{"latest/edge", " Latest/EDGE\r\n", `"latest/edge"`} {
