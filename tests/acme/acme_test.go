@@ -92,7 +92,7 @@ func TestTwoHostsAreCertifiedUnderRequireTLSAndRenewedWithoutAFailedRequest(t *t
 		m.juju("integrate", app+":ingress", "gateway-tls:ingress")
 	}
 	// A call that timed out would end the hook under a validation, and cost 5 min of back-off.
-	m.deploy("tls-issuer", "tls-issuer", jujucli.ConfigFlags("api-timeout=2m")...)
+	m.deploy("tls-issuer", "tls-issuer", jujucli.ConfigFlags("api-timeout="+rig.APITimeout)...)
 	require.NoError(t, m.cluster.Expose(t.Context(), m.Name, "tls-issuer", port.Number)) // as Juju would
 
 	m.juju("config", "tls-issuer", "acme-server="+ca.Directory, "acme-ca-certificates="+ca.ServerRoot, "acme-challenge-port="+strconv.Itoa(port.Number))

@@ -96,6 +96,8 @@ func TestOnARealPrometheus(t *testing.T) {
 	})
 
 	t.Run("the dashboard shows every certificate", func(t *testing.T) {
+		_, err := prometheus.Alerts(t.Context()) // The series exist only once the rules have been evaluated.
+		require.NoError(t, err)
 		table := dashboardQueries(t)
 		require.Len(t, table, 5)
 		left := map[string]time.Duration{}

@@ -23,6 +23,17 @@ func (m model) kubectlAs(app, args string) string {
 	return m.juju("exec", "--unit", app+"/0", "--", fmt.Sprintf("%q %s 2>/dev/null || true", kubectl, args))
 }
 
+// awaitRight waits until the API server's cache of roles gives an answer to auth can-i.
+func (m model) awaitRight(app, request, want string) {
+	m.t.Helper()
+	require.NoError(m.t, rig.Eventually(m.t.Context(), func(context.Context) error {
+		if got := m.kubectlAs(app, "auth can-i "+request); got != want {
+			return fmt.Errorf("can %s %s? The answer is %q, want %q", app, request, got, want)
+		}
+		return nil
+	}))
+}
+
 func TestAnApplicationHasJujusRolesUntilItIsRemoved(t *testing.T) {
 	t.Parallel()
 	m := newModel(t)
@@ -33,22 +44,20 @@ func TestAnApplicationHasJujusRolesUntilItIsRemoved(t *testing.T) {
 	m.awaitAll()
 	assert.Equal(t, "system:serviceaccount:"+m.Name+":plain", m.kubectlAs("plain", "auth whoami -o jsonpath={.status.userInfo.username}"))
 
-	for request, untrusted := range map[string]string{
-		"patch services":             "yes",
-		"list namespaces":            "yes",
-		"create services":            "no",
-		"get secrets":                "no",
-		"patch services -n default":  "no",
-		"create clusterrolebindings": "no",
-	} {
-		assert.Equal(t, untrusted, m.kubectlAs("plain", "auth can-i "+request), request)
+	// These two show that both roles are in force, so a refusal after them is the roles' own.
+	for _, request := range []string{"patch services", "list namespaces"} {
+		m.awaitRight("plain", request, "yes")
+		assert.Equal(t, "yes", m.kubectlAs("trusted", "auth can-i "+request), request)
+	}
+	for _, request := range []string{"create services", "get secrets", "patch services -n default", "create clusterrolebindings"} {
+		assert.Equal(t, "no", m.kubectlAs("plain", "auth can-i "+request), request)
 		assert.Equal(t, "yes", m.kubectlAs("trusted", "auth can-i "+request), request)
 	}
 
 	m.juju("trust", "plain", "--scope=cluster")
 	m.juju("trust", "trusted", "--remove")
 	assert.Equal(t, "yes", m.kubectlAs("plain", "auth can-i get secrets"))
-	assert.Equal(t, "no", m.kubectlAs("trusted", "auth can-i get secrets"))
+	m.awaitRight("trusted", "get secrets", "no") // minijuju waits only 5 s for a loss of trust to show
 
 	const rbac = "/apis/rbac.authorization.k8s.io/v1"
 	objects := []string{

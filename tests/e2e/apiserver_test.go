@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gateway-tls/gateway-tls/tests/cluster"
+	"github.com/gateway-tls/gateway-tls/tests/rig"
 )
 
 func TestAnAPIServerThatNeverAnswersOnlyDelaysTheWork(t *testing.T) {
@@ -34,7 +35,7 @@ func TestAnAPIServerThatNeverAnswersOnlyDelaysTheWork(t *testing.T) {
 	assert.Equal(t, before, versions())
 
 	relay.Resume()
-	m.juju("config", "gateway-tls", "api-timeout="+apiTimeout)
+	m.juju("config", "gateway-tls", "api-timeout="+rig.APITimeout)
 	m.await("gateway-tls", "active", "HTTPS")
 	assert.NotContains(t, versions(), "istio-gateway")
 	moved, err := shared.Secret(t.Context(), m.Name, "front-gateway-secret")

@@ -14,8 +14,10 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/gateway-tls/gateway-tls/charm/gateway"
+	"github.com/gateway-tls/gateway-tls/internal/testing/providertest"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
+	"github.com/gateway-tls/gateway-tls/tests/rig"
 )
 
 // inProcess is gateway-tls running inside the test against the shared API
@@ -54,7 +56,7 @@ func newInProcessAt(t *testing.T, start time.Time, config jujutest.Config) inPro
 	}))
 	require.NoError(t, err)
 	// A selector of its own keeps an Istio Gateway from clashing with other tests'.
-	own := jujutest.Config{"csr-domain-name": host, "gateway-selector": "test=" + name, "api-timeout": apiTimeout}
+	own := jujutest.Config{"csr-domain-name": host, "gateway-selector": "test=" + name, "api-timeout": rig.APITimeout}
 	m.gateway, err = m.Deploy(charm, jujutest.DeployOptions{Trust: true, Config: own})
 	require.NoError(t, err)
 	require.NoError(t, m.gateway.Configure(config))
@@ -64,10 +66,7 @@ func newInProcessAt(t *testing.T, start time.Time, config jujutest.Config) inPro
 // relate relates an application with one endpoint, no code and the given data.
 func (m inProcess) relate(name, endpoint string, data juju.Databag) (*jujutest.Application, *jujutest.Relation) {
 	m.t.Helper()
-	charm, err := jujutest.NewCharm(jujutest.Inline("{name: "+name+", summary: s, description: d, "+endpoint+"}"), nil)
-	require.NoError(m.t, err)
-	app, err := m.Deploy(charm, jujutest.DeployOptions{})
-	require.NoError(m.t, err)
+	app := providertest.Play(m.t, m.Model, name, endpoint)
 	ours := "gateway-tls"
 	if strings.Contains(endpoint, "{ingress: ingress}") {
 		ours += ":ingress" // and not acme-challenge

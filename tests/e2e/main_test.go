@@ -20,8 +20,6 @@ import (
 const (
 	host       = "shop.example"
 	secretName = "istio-gateway-gateway-secret"
-	// apiTimeout keeps a busy machine from looking like an outage.
-	apiTimeout = "2m"
 )
 
 // shared is the cluster of every test that needs none of its own.
@@ -90,7 +88,7 @@ func (m model) deploy(charm, app string, options ...string) {
 
 func (m model) deployGateway(options ...string) {
 	m.t.Helper()
-	m.deploy("gateway-tls", "gateway-tls", append([]string{"csr-domain-name=" + host, "api-timeout=" + apiTimeout}, options...)...)
+	m.deploy("gateway-tls", "gateway-tls", append([]string{"csr-domain-name=" + host, "api-timeout=" + rig.APITimeout}, options...)...)
 }
 
 // deployGatewayOnTraefik deploys gateway-tls for a Traefik of the model's own.
@@ -114,7 +112,7 @@ func (m model) deployApplication(app string, options ...string) string {
 // deployIssuer deploys tls-issuer as "ca" and relates it.
 func (m model) deployIssuer(options ...string) {
 	m.t.Helper()
-	m.deploy("tls-issuer", "ca", append(options, "api-timeout="+apiTimeout)...)
+	m.deploy("tls-issuer", "ca", append(options, "api-timeout="+rig.APITimeout)...)
 	m.juju("integrate", "gateway-tls:certificates", "ca:certificates")
 }
 

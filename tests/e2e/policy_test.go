@@ -21,6 +21,7 @@ import (
 	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
 
 	"github.com/gateway-tls/gateway-tls/internal/testing/pkitest"
+	"github.com/gateway-tls/gateway-tls/internal/testing/providertest"
 	"github.com/gateway-tls/gateway-tls/internal/testing/tooltest"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
@@ -61,10 +62,7 @@ func (d frontDoor) settle() {
 
 // provide relates an application that provides an interface to one of the gateway's endpoints.
 func (d frontDoor) provide(name, endpoint, face string, data juju.Databag) (update func(juju.Databag)) {
-	charm, err := jujutest.NewCharm(jujutest.Inline("{name: "+name+", provides: {link: "+face+"}}"), nil)
-	require.NoError(d.t, err)
-	app, err := d.Deploy(charm, jujutest.DeployOptions{})
-	require.NoError(d.t, err)
+	app := providertest.Play(d.t, d.Model, name, "provides: {link: "+face+"}")
 	relation, err := d.Integrate("gateway-tls:"+endpoint, name)
 	require.NoError(d.t, err)
 	update = func(data juju.Databag) {

@@ -1,9 +1,6 @@
 package e2e
 
 import (
-	"cmp"
-	"encoding/json"
-	"slices"
 	"testing"
 	"time"
 
@@ -11,9 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gateway-tls/gateway-tls/internal/testing/pkitest"
-	"github.com/gateway-tls/gateway-tls/lib/juju"
+	"github.com/gateway-tls/gateway-tls/internal/testing/providertest"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
-	"github.com/gateway-tls/gateway-tls/lib/pki"
 	"github.com/gateway-tls/gateway-tls/tests/cluster"
 )
 
@@ -57,18 +53,11 @@ type manualProvider struct {
 	self     *jujutest.Application
 	relation *jujutest.Relation
 	ca       pkitest.CA
-	answers  map[string]answer // by request
-}
-
-type answer struct {
-	Request     string   `json:"certificate_signing_request"`
-	Certificate string   `json:"certificate"`
-	CA          string   `json:"ca"`
-	Chain       []string `json:"chain"`
+	answers  map[string]providertest.Entry // by request
 }
 
 func (m inProcess) relateProvider() *manualProvider {
-	p := &manualProvider{inProcess: m, ca: pkitest.Root(m.t, "Manual", pkitest.Validity{}), answers: map[string]answer{}}
+	p := &manualProvider{inProcess: m, ca: pkitest.Root(m.t, "Manual", pkitest.Validity{}), answers: map[string]providertest.Entry{}}
 	p.self, p.relation = m.relate("ca", "provides: {certificates: tls-certificates}", nil)
 	return p
 }
@@ -79,35 +68,14 @@ func (p *manualProvider) answerFor(d time.Duration, validity pkitest.Validity) {
 	for range d / step {
 		_, err := p.controller.RunFor(p.t.Context(), step)
 		require.NoError(p.t, err)
-		published := []answer{}
-		for _, request := range p.requests() {
-			if _, ok := p.answers[request]; !ok {
-				csr, err := pki.ParseRequest(request)
-				require.NoError(p.t, err)
-				leaf := p.ca.Sign(p.t, csr, validity)[:1].PEM()
-				p.answers[request] = answer{request, leaf, p.ca.Chain.PEM(), []string{leaf, p.ca.Chain.PEM()}}
+		var published []providertest.Entry
+		for _, request := range providertest.Requests(p.t, p.relation) {
+			id := string(request.Raw)
+			if _, ok := p.answers[id]; !ok {
+				p.answers[id] = providertest.Answer(request, p.ca.Sign(p.t, request, validity))
 			}
-			published = append(published, p.answers[request])
+			published = append(published, p.answers[id])
 		}
-		text, err := json.Marshal(published)
-		require.NoError(p.t, err)
-		require.NoError(p.t, p.relation.SetAppData(p.self, juju.Databag{"certificates": string(text)}))
+		require.NoError(p.t, p.relation.SetAppData(p.self, providertest.Bag(published...)))
 	}
-}
-
-// requests returns the distinct requests that the units have filed.
-func (p *manualProvider) requests() []string {
-	var all []string
-	for _, unit := range p.gateway.Units() {
-		var filed []struct {
-			Request string `json:"certificate_signing_request"`
-		}
-		text := cmp.Or(p.relation.UnitData(unit)["certificate_signing_requests"], "[]")
-		require.NoError(p.t, json.Unmarshal([]byte(text), &filed))
-		for _, entry := range filed {
-			all = append(all, entry.Request)
-		}
-	}
-	slices.Sort(all)
-	return slices.Compact(all)
 }

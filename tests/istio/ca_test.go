@@ -17,6 +17,7 @@ import (
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
 	"github.com/gateway-tls/gateway-tls/tests/cluster"
+	"github.com/gateway-tls/gateway-tls/tests/rig"
 )
 
 // The stories take turns on one cluster, each with an istiod of its own.
@@ -74,7 +75,7 @@ func adoptRenewAndRemove(m *mesh) {
 		return nil
 	})
 	assert.True(t, m.controller.Now().Before(second.NotAfter))
-	require.NoError(t, m.app.Configure(jujutest.Config{"api-timeout": "2m"}))
+	require.NoError(t, m.app.Configure(jujutest.Config{"api-timeout": rig.APITimeout}))
 	m.await("active", "istiod has a CA from ca")
 	third := m.signer()
 	m.expectWorkloadUnder(root, third)
@@ -132,7 +133,7 @@ func signThroughCertManager(m *mesh) {
 	}))
 	require.NoError(t, m.cluster.Apply(t.Context(), fmt.Sprintf(
 		`{apiVersion: cert-manager.io/v1, kind: Issuer, metadata: {namespace: %s, name: company}, spec: {ca: {secretName: company}}}`, m.Name())))
-	m.relateIssuer(jujutest.Config{"cert-manager-issuer": "Issuer/company", "api-timeout": "2m"})
+	m.relateIssuer(jujutest.Config{"cert-manager-issuer": "Issuer/company", "api-timeout": rig.APITimeout})
 	m.await("waiting", "waiting for istiod to publish")
 	m.startIstiod()
 	m.await("active", "istiod has a CA from ca")

@@ -24,6 +24,7 @@ import (
 	"github.com/gateway-tls/gateway-tls/lib/kube"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
 	"github.com/gateway-tls/gateway-tls/tests/cluster"
+	"github.com/gateway-tls/gateway-tls/tests/rig"
 )
 
 const meshManifest = `
@@ -61,7 +62,7 @@ func newMesh(t *testing.T, c *cluster.Cluster, offset time.Duration) *mesh {
 	m := &mesh{cluster: c, relay: relay, volume: t.TempDir()}
 	m.jujuModel = newJujuModel(t, name, relay.Kubeconfig, jujutest.Options{Start: time.Now().Add(offset).Truncate(time.Second)})
 	m.app = m.deploy("istio-ca", os.DirFS("../../charm/istioca"), istioca.New(kube.FromEnvironment),
-		jujutest.Config{"istio-namespace": istioNamespace, "api-timeout": "2m"})
+		jujutest.Config{"istio-namespace": istioNamespace, "api-timeout": rig.APITimeout})
 	t.Cleanup(func() {
 		if m.istiod != nil && t.Failed() {
 			t.Log(m.istiod.Log())

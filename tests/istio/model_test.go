@@ -24,6 +24,7 @@ import (
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/jujutest"
 	"github.com/gateway-tls/gateway-tls/lib/kube"
+	"github.com/gateway-tls/gateway-tls/tests/rig"
 )
 
 // backendPort is the port of every application's Service.
@@ -47,7 +48,7 @@ func newModel(t *testing.T, in installation, config jujutest.Config) *model {
 	require.NoError(t, createNamespace(t.Context(), shared, name))
 	m := &model{jujuModel: newJujuModel(t, name, shared.Kubeconfig, jujutest.Options{}), installation: in}
 	options := m.install()
-	options["api-timeout"] = "2m" // a busy machine must not look like an outage
+	options["api-timeout"] = rig.APITimeout
 	maps.Copy(options, config)
 	m.gateway = m.deploy("gateway-tls", os.DirFS("../.."), gateway.New(kube.FromEnvironment), options)
 	return m

@@ -71,6 +71,15 @@ func (p proxy) routeTo(address string) *routev3.Route {
 	return route
 }
 
+// addedHeaders returns a line for each header that a URL's route adds to its answers.
+func (p proxy) addedHeaders(address string) string {
+	var lines strings.Builder
+	for _, added := range p.routeTo(address).GetResponseHeadersToAdd() {
+		fmt.Fprintf(&lines, "%s: %s\n", strings.ToLower(added.GetHeader().GetKey()), added.GetHeader().GetValue())
+	}
+	return lines.String()
+}
+
 func TestForwardAuthIsOnEveryChainAndPassesOverOnlyTheUnprotected(t *testing.T) {
 	t.Parallel()
 	onEach(t, []installation{istioctl, gatewayAPI}, func(t *testing.T, in installation) {
@@ -151,12 +160,15 @@ func TestHSTSIsSentOverHTTPSAlone(t *testing.T) {
 			m, pages := newThreeSites(t, *in, jujutest.Config{"hsts-max-age": 600, "redirect-http": false, "https-port": port})
 			m.await("active", "HTTPS on 2 of 2 hosts")
 			for app, page := range pages {
-				m.expect("http://"+page, app+":8080 /x")
-				p := m.expect("https://"+page, app+":8080 /x")
-				added := p.routeTo("https://" + page).GetResponseHeadersToAdd()
-				require.Len(t, added, 1, page)
-				assert.Equal(t, "strict-transport-security: max-age=600", strings.ToLower(added[0].GetHeader().GetKey())+": "+added[0].GetHeader().GetValue())
-				assert.Empty(t, p.routeTo("http://"+page).GetResponseHeadersToAdd(), page)
+				// istiod may see the HTTPS listener before the route that adds the header.
+				m.awaitProxy(func(p proxy) error {
+					for url, want := range map[string]string{"http://" + page: "", "https://" + page: "strict-transport-security: max-age=600\n"} {
+						if got, added := p.get(url), p.addedHeaders(url); got != app+":8080 /x" || added != want {
+							return fmt.Errorf("%s leads to %q with the headers %q, want %s with %q", url, got, added, app, want)
+						}
+					}
+					return nil
+				})
 			}
 		})
 	}

@@ -3,6 +3,7 @@
 package istio
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -49,5 +50,12 @@ func tellTheDemosStory(t *testing.T, in installation) {
 	m.integrate("gateway-tls:certificates", "ca")
 	m.await("active", "HTTPS")
 	m.expect("https://"+page, "shop:8080 /cart")
-	assert.False(t, pki.SameKey(first.PublicKey, m.handshake(host, root.Chain.PEM()).PublicKey), "the removed key is served again")
+	// istiod caches Secrets apart from Gateways, so it may still have the removed one.
+	m.awaitProxy(func(p proxy) error {
+		second, err := p.handshake(t.Context(), host, root.Chain.PEM())
+		if err == nil && pki.SameKey(first.PublicKey, second.PublicKey) {
+			return errors.New("the removed key is served again")
+		}
+		return err
+	})
 }

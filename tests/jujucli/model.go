@@ -50,7 +50,16 @@ func (m *Model) Action(ctx context.Context, app, action, result string, params .
 
 // PrivateKeys counts the private keys in the Juju secrets of an application
 // and its units.
-func (m *Model) PrivateKeys(ctx context.Context, app string) (int, error) {
+func (m *Model) PrivateKeys(ctx context.Context, app string) (keys int, err error) {
+	// A hook may remove its alarm, which is a secret too, between the list and the read.
+	err = rig.Eventually(ctx, func(ctx context.Context) (err error) {
+		keys, err = m.countPrivateKeys(ctx, app)
+		return err
+	})
+	return keys, err
+}
+
+func (m *Model) countPrivateKeys(ctx context.Context, app string) (int, error) {
 	var secrets map[string]struct{ Owner string }
 	if err := m.decode(ctx, &secrets, "secrets"); err != nil {
 		return 0, err

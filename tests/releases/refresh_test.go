@@ -125,7 +125,7 @@ func (m *model) packed(charm string) string {
 func (m *model) deployRelease(charm string, options ...string) {
 	m.t.Helper()
 	archive := filepath.Join(m.archives, charm+"_"+runtime.GOARCH+".charm")
-	m.juju(append([]string{"deploy", archive, "--trust", "--num-units=2"}, jujucli.ConfigFlags(options...)...)...)
+	m.juju(append([]string{"deploy", archive, "--trust", "--num-units=2", "--config", "api-timeout=" + rig.APITimeout}, jujucli.ConfigFlags(options...)...)...)
 }
 
 // deploySite deploys the release's gateway-tls, with keystores and an application.

@@ -5,7 +5,6 @@ package releases
 import (
 	"encoding/json"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -80,22 +79,14 @@ func charmBreaks(t *testing.T, before, after *charmfile.Charm) (breaks []string)
 			breaks = append(breaks, fmt.Sprintf("action %s took %+v", name, parametersOf(t, old)))
 		}
 	}
-	for name, old := range endpointsOf(before) {
-		now := endpointsOf(after)[name]
+	for _, old := range before.Meta.Endpoints() {
+		now, _ := after.Meta.Endpoint(old.Name)
 		asMany := now.Limit == 0 || old.Limit != 0 && now.Limit >= old.Limit
 		if now.Role != old.Role || now.Interface != old.Interface || now.Scope != old.Scope || !asMany {
-			breaks = append(breaks, fmt.Sprintf("endpoint %s was %+v", name, old))
+			breaks = append(breaks, fmt.Sprintf("endpoint %s was %+v", old.Name, old))
 		}
 	}
 	return breaks
-}
-
-func endpointsOf(charm *charmfile.Charm) map[string]charmfile.Endpoint {
-	all := map[string]charmfile.Endpoint{}
-	maps.Copy(all, charm.Meta.Provides)
-	maps.Copy(all, charm.Meta.Requires)
-	maps.Copy(all, charm.Meta.Peers)
-	return all
 }
 
 // parameters is an action's schema.

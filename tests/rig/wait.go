@@ -10,6 +10,10 @@ import (
 // machine must not fail a test; a condition that holds costs none of it.
 const Patience = 5 * time.Minute
 
+// APITimeout is the option api-timeout for a charm under test. With the default,
+// a busy machine can look like an outage, and a hook then leaves its work undone.
+const APITimeout = "2m"
+
 // Eventually polls check until it succeeds. It gives up when ctx ends, or
 // after Patience if ctx has no deadline, and returns the last failure.
 func Eventually(ctx context.Context, check func(context.Context) error) error {

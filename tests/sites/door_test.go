@@ -66,7 +66,7 @@ func newDoor(t *testing.T, config jujutest.Config) *door {
 	}))
 	require.NoError(t, err)
 	d.gateway, err = d.model.Deploy(charm, jujutest.DeployOptions{Trust: true, Config: jujutest.Config{
-		"gateway-kind": "gateway-api", "gateway-class": "traefik", "gateway-selector": "test=" + name, "key-type": "ecdsa-p256", "api-timeout": "2m",
+		"gateway-kind": "gateway-api", "gateway-class": "traefik", "gateway-selector": "test=" + name, "key-type": "ecdsa-p256", "api-timeout": rig.APITimeout,
 	}})
 	require.NoError(t, err)
 	require.NoError(t, d.gateway.Configure(config))

@@ -84,6 +84,9 @@ func bind(minArgs int, run command) func(*testscript.TestScript, bool, []string)
 }
 
 func (s *story) juju(ctx context.Context, ts *testscript.TestScript, args []string) error {
+	if args[0] == "deploy" && slices.Contains([]string{ts.Getenv("GATEWAY_TLS"), ts.Getenv("TLS_ISSUER"), ts.Getenv("ISTIO_CA")}, args[1]) {
+		args = append(args, "--config", "api-timeout="+rig.APITimeout)
+	}
 	return runIn(ts, s.model.Command(ctx, args...))
 }
 

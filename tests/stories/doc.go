@@ -22,7 +22,8 @@
 //
 // $MODEL is the model and its namespace; $GATEWAY_TLS, $TLS_ISSUER, $ISTIO_CA and
 // $HELLO are the packed charms; $PROVIDER is the certificate provider under test.
-// The condition [minijuju] marks what real Juju has no command for.
+// The condition [minijuju] marks what real Juju has no command for. The first
+// three charms are deployed with a long api-timeout, for a busy machine's sake.
 //
 // Whenever await finds gateway-tls active, a client must verify each certificate
 // that the status names or counts: through the gateway if the story has one, and
