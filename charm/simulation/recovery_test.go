@@ -92,6 +92,14 @@ func (w *world) refusedApplication() string {
 	return ""
 }
 
+// refusedRouteTakes reports whether a route that cannot be changed has all of a
+// host's paths. The charm can then serve nothing else there.
+func (w *world) refusedRouteTakes(host string) bool {
+	return slices.ContainsFunc(w.cluster.objects[w.cluster.refusal.ref].routes, func(r route) bool {
+		return r.backend != "" && r.path == "/" && slices.Contains(r.hosts, host)
+	})
+}
+
 // waitsForNames is whether there is neither a name to certify, nor a Gateway to
 // take an address from.
 func (w *world) waitsForNames() bool {

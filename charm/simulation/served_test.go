@@ -97,7 +97,9 @@ func (w *world) checkServed(except ...string) {
 				at, prefix = w.allHosts()[i], ""
 				w.note("served at a host")
 			}
-			w.checkApplication(app, w.siteOf(at), prefix)
+			if s := w.siteOf(at); !w.refusedRouteTakes(s.host) {
+				w.checkApplication(app, s, prefix)
+			}
 		default:
 			for _, b := range w.proxy().exposed() {
 				require.NotEqual(w, backendOf(app).String(), b.route.backend, "%s outlived its relation", b.route.ref)
