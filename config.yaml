@@ -4,7 +4,8 @@ options:
     default: ""
     description: >-
       Names to certify, separated by commas or white space: DNS names, wildcards
-      and IP addresses. Empty means the gateway's address.
+      and IP addresses. If this, external-hostname and hosts are all empty, the
+      gateway's address is certified.
   external-hostname:
     type: string
     default: ""
@@ -43,7 +44,8 @@ options:
     type: secret
     description: >-
       User secret with your own certificate: tls-crt, tls-key and optionally
-      ca-crt, all PEM. When set it wins over the certificates relation.
+      ca-crt, as PEM or as the files that your CA sent. When set it wins over the
+      certificates relation.
   gateway-namespace:
     type: string
     default: ""

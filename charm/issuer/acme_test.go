@@ -104,7 +104,7 @@ func TestACMEPlacesNoOrderUntilChallengesAreRouted(t *testing.T) {
 
 	a.gateway = a.play("gateway", "provides: {it: ingress}")
 	a.wait(time.Hour)
-	assert.Equal(t, "waiting: waiting for gateway to route the CA's challenges", a.status())
+	assert.Equal(t, "waiting: waiting for gateway to route the CA's challenges; on gateway-tls, use the endpoint acme-challenge", a.status())
 	assert.Empty(t, a.seen(ordered))
 
 	require.NoError(t, a.gateway.relation.SetAppData(a.gateway.app, juju.Databag{"ingress": `{"url": "http://a.test/"}`}))

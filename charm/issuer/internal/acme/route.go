@@ -74,7 +74,7 @@ func (b *Backend) askForRoute(ctx context.Context) error {
 	case len(statuses) > 0:
 		b.routeWait, route.Since = statuses[0], time.Time{}
 	case answer.URL == "":
-		b.routeWait, route.Since = juju.Waiting("waiting for %s to route the CA's challenges", relations[0].RemoteApp), time.Time{}
+		b.routeWait, route.Since = juju.Waiting("waiting for %s to route the CA's challenges; on gateway-tls, use the endpoint acme-challenge", relations[0].RemoteApp), time.Time{}
 	case route.Since.IsZero():
 		route.Since = b.Now.UTC()
 	}
