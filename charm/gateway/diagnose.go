@@ -79,7 +79,9 @@ func urlsOf(g model.Gateway, origin model.Origin) (urls []string) {
 func (r *run) routeState(request ingress.Request) string {
 	origin := model.OriginOf(request.Relation)
 	own := r.messages(func(c model.Condition) bool { return c.Route == origin && c.Level != juju.LevelActive })
-	shared := r.messages(func(c model.Condition) bool { return c.Reason == model.Unreachable || c.Reason == model.Closed })
+	shared := r.messages(func(c model.Condition) bool {
+		return c.Reason == model.Unreachable || c.Reason == model.Closed || c.Reason == model.BackendRootsExpired && request.Route.Scheme == ingress.HTTPS
+	})
 	ofHost := r.hostTrouble(origin)
 	switch {
 	case own != "":

@@ -116,6 +116,16 @@ func TestShowRoutesDoesNotSayServingOfARouteThatFails(t *testing.T) {
 			w.backend("web", "https", nil)
 			w.rootsProvider("roots", "receive-ca-cert")
 		}, "^web speaks HTTPS; waiting for a CA certificate"},
+		"its backend's CA has expired": {"istio", func(w *world) {
+			w.backend("web", "https", nil)
+			w.rootsProvider("roots", "receive-ca-cert").send(rootsBag(w.expiredRoot()))
+		}, "^every CA certificate on receive-ca-cert has expired"},
+		"the clients' CA has expired": {"istio", func(w *world) {
+			w.route("web")
+			w.secure()
+			w.configure(settings{"require-client-cert": true})
+			w.rootsProvider("staff", "client-ca-cert").send(rootsBag(w.expiredRoot()))
+		}, "^every CA certificate on client-ca-cert has expired"},
 		"its backend cannot be marked as h2c": {"gateway-api", func(w *world) {
 			w.backend("web", "h2c", nil)
 		}, "^web speaks h2c and Service shop/web has no selector"},

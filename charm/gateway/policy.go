@@ -80,7 +80,11 @@ func (r *run) rootsOn(ctx context.Context, endpoint string, live model.Live, nee
 	}
 	// The last to expire comes first.
 	if needed && len(certificates) > 0 && r.hook.Now().After(certificates[0].NotAfter) {
-		r.report(model.RootsExpired.Blocked("every CA certificate on %s has expired, the last at %s; check its provider", endpoint, words.Time(certificates[0].NotAfter)))
+		reason := model.BackendRootsExpired
+		if endpoint == model.ClientCAEndpoint {
+			reason = model.Unreachable
+		}
+		r.report(reason.Blocked("every CA certificate on %s has expired, the last at %s; check its provider", endpoint, words.Time(certificates[0].NotAfter)))
 	}
 	roots.PEM = pki.EncodeCertificates(certificates...)
 	return roots

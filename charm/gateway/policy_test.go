@@ -246,11 +246,15 @@ func TestATerminatingObjectIsNotTrustedToEnforceADemand(t *testing.T) {
 	})
 }
 
+func (w *world) expiredRoot() pkitest.CA {
+	return pkitest.Root(w, "old", pkitest.From(epoch().Add(-2*day), day))
+}
+
 func TestExpiredRootsAreNamed(t *testing.T) {
 	t.Parallel()
 	w := newSecureWorld(t, istioKind)
 	w.configure(settings{"require-client-cert": true})
-	w.rootsProvider("staff", "client-ca-cert").send(rootsBag(pkitest.Root(t, "staff", pkitest.From(epoch().Add(-2*day), day))))
+	w.rootsProvider("staff", "client-ca-cert").send(rootsBag(w.expiredRoot()))
 	assert.Contains(t, w.status(), "blocked: every CA certificate on client-ca-cert has expired")
 }
 

@@ -40,9 +40,10 @@ const (
 	Closed          Reason = "Closed"
 	Authenticated   Reason = "Authenticated"
 	ClientsVerified Reason = "ClientsVerified"
-	RootsExpired    Reason = "RootsExpired"
 	RouteRefused    Reason = "RouteRefused"
 	BackendTLS      Reason = "BackendTLS"
+	// BackendRootsExpired means that no backend that speaks HTTPS can be verified.
+	BackendRootsExpired Reason = "BackendRootsExpired"
 	// PortConflict means that someone else's Gateway claims one of our ports.
 	PortConflict Reason = "PortConflict"
 	// HostConflict means that clients of one of our names may reach someone else's Gateway.
