@@ -37,6 +37,20 @@ func TestAnInvalidRequestCostsASubdomainItsRouteButNotItsKey(t *testing.T) {
 	})
 }
 
+func TestAnInvalidRequestKeepsNoSubdomainOnceHostsNamesItsApplication(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, 1, settings{"csr-domain-name": "apps.example", "routing-mode": "subdomain"})
+	web := w.route("web")
+	w.provider("ca").signAll()
+	invalid := traefikRequest("web")
+	invalid["port"] = `"eighty"`
+	web.send(invalid)
+	require.True(t, w.exists(hostSecretRef("shop-web.apps.example")))
+
+	w.configure(settings{"hosts": "web.example: web"})
+	assert.False(t, w.exists(hostSecretRef("shop-web.apps.example")))
+}
+
 func TestAURLStandsWhileItsHostsEarlierGatewayServes(t *testing.T) {
 	t.Parallel()
 	s := newSites(t, "istio", 1)

@@ -51,7 +51,7 @@ func (f Facts) Hosts() Hosts {
 		}
 	}
 	for _, site := range f.Live.Sites {
-		if strings.HasSuffix(site.Host, "."+sites.Hostname) && f.isInDoubt(site.Holder) && !hosts.has(site.Host) {
+		if strings.HasSuffix(site.Host, "."+sites.Hostname) && f.isInDoubt(site.Holder) && !hosts.has(site.Host) && len(hosts.of(site.Holder)) == 0 {
 			hosts.All = append(hosts.All, Host{Host: config.Host{Name: site.Host}, Origin: site.Holder})
 		}
 	}
