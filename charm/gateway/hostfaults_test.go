@@ -27,6 +27,9 @@ func TestAnInvalidRequestCostsASubdomainItsRouteButNotItsKey(t *testing.T) {
 		assert.Empty(t, web.url())
 		w.requireAsAfterAWholeHook()
 
+		w.configure(settings{"require-auth": true}) // closed, Istio's kind has no Gateway to record the host
+		w.configure(settings{"require-auth": false})
+
 		web.send(traefikRequest("web"))
 		assert.Equal(t, leaf, w.leafIn(secret))
 		assert.Equal(t, "web", w.visit("https://shop-web.apps.example/"))

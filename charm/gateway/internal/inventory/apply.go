@@ -53,7 +53,7 @@ type RouteID struct {
 func (inv *Inventory) wanted(g model.Gateway, m Manifest) (wanted Items) {
 	for _, c := range g.Certificates {
 		if g.Layout.Name != "" {
-			wanted = append(wanted, inv.describe(certificateSecret(g.Layout, c)))
+			wanted = append(wanted, inv.describe(inv.noteHolder(g.Subdomains[c.Host], certificateSecret(g.Layout, c))))
 		}
 	}
 	for _, object := range m.Objects {

@@ -212,7 +212,9 @@ func (inv *Inventory) Live() model.Live {
 			_ = json.Unmarshal([]byte(item.Annotations[hostsAnnotation]), &hosts) // none, if absent
 			live.Sites = append(append(live.Sites, model.LiveSite{Source: origin, PlainText: item.PlainText}), hosts...)
 		case item.Role == Certificate && item.InEffect:
-			live.Secrets = append(live.Secrets, model.StoredSecret{Host: item.Host(), Source: origin, Files: filesIn(item.Object)})
+			live.Secrets = append(live.Secrets, model.StoredSecret{
+				Host: item.Host(), Source: origin, Files: filesIn(item.Object), Holder: model.Origin(item.Annotations[holderAnnotation]),
+			})
 		case (item.Role == Route || item.Role == Challenge) && origin != "":
 			live.Routes = append(live.Routes, model.LiveRoute{
 				Origin: origin, Namespace: item.Namespace, Host: item.Host(), Prefix: item.Prefix, Challenge: item.Role == Challenge,

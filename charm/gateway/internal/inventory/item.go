@@ -103,6 +103,9 @@ const (
 	hostAnnotation = "gateway-tls.github.io/host"
 	// hostsAnnotation holds a [model.LiveSite] for each host, on the default site's Gateways.
 	hostsAnnotation = "gateway-tls.github.io/hosts"
+	// holderAnnotation names the relation that a subdomain's Secret is for. The
+	// Gateways say so too, but a closed gateway may have none.
+	holderAnnotation = "gateway-tls.github.io/holder"
 )
 
 // Origin returns what the object is there for.

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -47,6 +48,16 @@ func certificateSecret(l config.Layout, c model.Certificate) kube.Object {
 	optional := []string{RootsKey, keystore.KeystoreJKS, keystore.TruststoreJKS, keystore.KeystorePKCS12, keystore.TruststorePKCS12}
 	secret := ForHost(c.Host, tlsSecret(l.PodNamespace, l.SecretName(c.Host), c.Files))
 	return From(c.Source, secret.Exclusive("data", func(name string) bool { return slices.Contains(optional, name) }))
+}
+
+// noteHolder marks a subdomain's Secret with its relation. Where the plan knows of
+// none, as while an option is invalid, the earlier mark stays.
+func (inv *Inventory) noteHolder(holder model.Origin, secret kube.Object) kube.Object {
+	stored, _ := inv.items.Find(secret.Ref())
+	if name := cmp.Or(string(holder), stored.Annotations[holderAnnotation]); name != "" {
+		secret.Annotations[holderAnnotation] = name
+	}
+	return secret
 }
 
 // Admit withholds each certificate whose first Secret the cluster would refuse,

@@ -124,6 +124,8 @@ type StoredSecret struct {
 	Host   string
 	Source Origin
 	Files  Files
+	// Holder is as in [LiveSite].
+	Holder Origin
 }
 
 // Files is the content of a Secret, by file name.

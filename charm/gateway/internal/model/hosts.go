@@ -50,7 +50,11 @@ func (f Facts) Hosts() Hosts {
 			hosts.All = append(hosts.All, Host{Host: config.Host{Name: kept.Host}, Origin: kept.Origin})
 		}
 	}
-	for _, site := range f.Live.Sites {
+	recorded := slices.Clone(f.Live.Sites)
+	for _, secret := range f.Live.Secrets {
+		recorded = append(recorded, LiveSite{Host: secret.Host, Holder: secret.Holder})
+	}
+	for _, site := range recorded {
 		if strings.HasSuffix(site.Host, "."+sites.Hostname) && f.isInDoubt(site.Holder) && !hosts.has(site.Host) && len(hosts.of(site.Holder)) == 0 {
 			hosts.All = append(hosts.All, Host{Host: config.Host{Name: site.Host}, Origin: site.Holder})
 		}
