@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -90,4 +91,36 @@ func TestABackendThatCannotBeReadDelaysNoAuthentication(t *testing.T) {
 			assert.False(w, api.unchecked(class))
 		})
 	}
+}
+
+func TestALeaderThatIsBehindDoesNotOpenWhatWasClosedForAnAuthenticator(t *testing.T) {
+	t.Parallel()
+	onClasses(t, allProxies(), func(w *world, _ string) {
+		w.route("web")
+		require.NoError(w, w.app.Scale(2))
+		w.settle()
+		first := w.app.Leader()
+		behind := w.app.Units()[1]
+		require.NoError(w, w.app.Configure(settings{"hsts-max-age": 60}))
+		_, err := behind.Step(w.Context(), jujutest.FailCommitAfter(0))
+		require.Error(w, err)
+
+		providertest.Play(w, w.model, "sso", "provides: {auth: forward_auth}")
+		sso, err := w.model.Integrate(w.app.Name()+":forward-auth", "sso")
+		require.NoError(w, err)
+		_, err = w.controller.Settle(w.Context())
+		require.ErrorIs(w, err, jujutest.ErrFailed)
+		require.Contains(w, first.Info().Status.Message, "gateway closed until sso names")
+
+		w.controller.Advance(time.Minute)
+		require.NoError(w, w.app.SetLeader(behind))
+		_, err = behind.Step(w.Context())
+		require.NoError(w, err)
+		w.expectClosed("gateway closed until Juju tells this unit of the relation on forward-auth")
+
+		w.settle()
+		require.NoError(w, sso.Remove())
+		w.settle()
+		assert.True(w, w.admitsRoutes(), w.status())
+	})
 }

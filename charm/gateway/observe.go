@@ -87,5 +87,6 @@ func (r *run) observe(ctx context.Context, given config.Given, requests model.Re
 		}
 	}
 	r.readRoots(ctx, &v)
+	r.findUnseenAuth(ctx, &v)
 	return v, nil
 }

@@ -191,6 +191,9 @@ func (inv *Inventory) refresh(ref kube.Ref) (Item, bool) {
 // Items returns the charm's objects.
 func (inv *Inventory) Items() Items { return slices.Clone(inv.items) }
 
+// Open reports whether a Gateway admits routes to applications.
+func (inv *Inventory) Open() bool { return slices.ContainsFunc(inv.items.In(Gateway), inEffect) }
+
 // Serves reports whether the cluster has the CRD of one of the renderers' kinds.
 func (inv *Inventory) Serves(kind kube.Kind) bool { return !inv.unserved[idOf(kind)] }
 

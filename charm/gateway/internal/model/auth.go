@@ -64,11 +64,17 @@ func (g Gateway) Checks(origin Origin) bool {
 // planAuth closes the gateway if authentication is asked for and cannot be enforced.
 func (g *Gateway) planAuth(f Facts) {
 	asked, unusable := askedAuth(f)
-	if len(asked) == 0 && !g.Layout.RequireAuth {
-		return
+	var obstacle *Condition
+	if len(asked) > 0 || g.Layout.RequireAuth {
+		obstacle = g.authObstacle(asked, unusable)
 	}
-	if obstacle := g.authObstacle(asked, unusable); obstacle != nil {
+	if endpoint := f.Requests.UnseenAuth; obstacle == nil && endpoint != "" {
+		obstacle = new(Closed.Waiting("gateway closed until Juju tells this unit of the relation on %s", endpoint))
+	}
+	if obstacle != nil {
 		g.close(*obstacle)
+	}
+	if obstacle != nil || len(asked) == 0 {
 		return
 	}
 	g.Auth = &asked[0]
