@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -99,10 +100,8 @@ func TestALeaderThatIsBehindDoesNotOpenWhatWasClosedForAnAuthenticator(t *testin
 		w.route("web")
 		require.NoError(w, w.app.Scale(2))
 		w.settle()
-		first := w.app.Leader()
 		behind := w.app.Units()[1]
-		require.NoError(w, w.app.Configure(settings{"hsts-max-age": 60}))
-		_, err := behind.Step(w.Context(), jujutest.FailCommitAfter(0))
+		_, err := behind.Fire(w.Context(), jujutest.Hook("update-status"), jujutest.KillAt(1))
 		require.Error(w, err)
 
 		providertest.Play(w, w.model, "sso", "provides: {auth: forward_auth}")
@@ -110,17 +109,18 @@ func TestALeaderThatIsBehindDoesNotOpenWhatWasClosedForAnAuthenticator(t *testin
 		require.NoError(w, err)
 		_, err = w.controller.Settle(w.Context())
 		require.ErrorIs(w, err, jujutest.ErrFailed)
-		require.Contains(w, first.Info().Status.Message, "gateway closed until sso names")
+		require.Contains(w, w.app.Leader().Info().Status.Message, "gateway closed until sso names")
 
 		w.controller.Advance(time.Minute)
 		require.NoError(w, w.app.SetLeader(behind))
 		_, err = behind.Step(w.Context())
 		require.NoError(w, err)
-		w.expectClosed("gateway closed until Juju tells this unit of the relation on forward-auth")
+		w.expectClosed(fmt.Sprintf("gateway closed until forward-auth:%d can be read", sso.ID()))
 
 		w.settle()
 		require.NoError(w, sso.Remove())
 		w.settle()
 		assert.True(w, w.admitsRoutes(), w.status())
+		w.expectSettled()
 	})
 }

@@ -22,6 +22,8 @@ type view struct {
 	client    *kube.Client
 	inventory *inventory.Inventory
 	renderer  renderer
+	// recordedAuth is what the peers' data holds under [authKey], if that was read.
+	recordedAuth string
 }
 
 // syncer returns what finds the certificates for the view.
@@ -87,6 +89,6 @@ func (r *run) observe(ctx context.Context, given config.Given, requests model.Re
 		}
 	}
 	r.readRoots(ctx, &v)
-	r.findUnseenAuth(ctx, &v)
-	return v, nil
+	err = r.recallAuth(ctx, &v, given)
+	return v, err
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/gateway-tls/gateway-tls/lib/certtransfer"
 	"github.com/gateway-tls/gateway-tls/lib/forwardauth"
 	"github.com/gateway-tls/gateway-tls/lib/ingress"
-	"github.com/gateway-tls/gateway-tls/lib/juju"
 	"github.com/gateway-tls/gateway-tls/lib/pki"
 )
 
@@ -40,36 +39,18 @@ func (r *run) readForwardAuth(ctx context.Context, requests *model.Requests) (er
 	return nil
 }
 
-// findUnseenAuth keeps a leader that is behind from opening a gateway that its
-// predecessor closed for an authenticator, of which no filter then tells. Juju
-// sends update-status only to a unit that has caught up.
-func (r *run) findUnseenAuth(ctx context.Context, v *view) {
-	if r.hook.Event.Kind == juju.UpdateStatus || v.inventory.Open() {
-		return
-	}
-	for _, endpoint := range []string{model.IngressAuthEndpoint, model.ForwardAuthEndpoint} {
-		behind, err := r.hook.Behind(ctx, endpoint)
-		r.note(err)
-		if err != nil || behind && !r.isHookOf(endpoint) {
-			v.Requests.UnseenAuth = endpoint
-			v.client.Poll() // no hook comes for a relation that ends unseen
-		}
-	}
-}
-
-func (r *run) isHookOf(endpoint string) bool {
-	return r.hook.Event.Relation != nil && r.hook.Event.Relation.Endpoint == endpoint
-}
-
 // readRoots adds the CA certificates for clients and for backends to the view's
 // requests. An endpoint that nothing needs is read only in its own hooks, which
 // announce the version.
 func (r *run) readRoots(ctx context.Context, v *view) {
-	if v.Config.Layout.RequireClientCert || r.isHookOf(model.ClientCAEndpoint) {
+	own := func(endpoint string) bool {
+		return r.hook.Event.Relation != nil && r.hook.Event.Relation.Endpoint == endpoint
+	}
+	if v.Config.Layout.RequireClientCert || own(model.ClientCAEndpoint) {
 		v.Requests.ClientRoots = r.rootsOn(ctx, model.ClientCAEndpoint, v.Live, v.Config.Layout.RequireClientCert)
 	}
 	secureBackends := slices.ContainsFunc(v.Requests.Routes, func(request ingress.Request) bool { return request.Route.Scheme == ingress.HTTPS })
-	if secureBackends || r.isHookOf(model.BackendCAEndpoint) {
+	if secureBackends || own(model.BackendCAEndpoint) {
 		v.Requests.BackendRoots = r.rootsOn(ctx, model.BackendCAEndpoint, v.Live, secureBackends)
 	}
 }

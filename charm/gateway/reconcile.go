@@ -35,7 +35,7 @@ func (r *run) reconcile(ctx context.Context, given config.Given) error {
 	}
 	before := v.inventory.Items()
 	outcome := v.inventory.Apply(ctx, gateway, v.renderer.Render(gateway), v.Requests.Undecided, r.hook.Now())
-	r.note(r.logRestored(ctx, before, v.inventory.Items()))
+	r.note(r.logRestored(ctx, before, v.inventory.Items()), r.recordAuth(ctx, v))
 
 	// Tell the operator and the relations.
 	r.report(gateway.Conditions...)

@@ -79,6 +79,8 @@ func (h *Hook) Leaving(ctx context.Context) (bool, error) {
 // It is false for a relation in [Hook.Relations], and also where this unit
 // cannot judge: it is leaving, it has not started, or it is behind the
 // controller, as a unit is that became leader while it retried a failed hook.
+// For a relation that it never saw, the unit goes by the goal state, which can list
+// too many. The answer then stays false.
 func (h *Hook) RelationEnded(ctx context.Context, endpoint string, id RelationID) (bool, error) {
 	relation, over, err := h.findRelation(ctx, endpoint, id)
 	if err != nil || relation != nil {
@@ -100,19 +102,12 @@ func (h *Hook) RelationEnded(ctx context.Context, endpoint string, id RelationID
 	if slices.Contains(ended, id) {
 		return true, nil
 	}
-	// This unit never saw it, so it is over unless the unit is behind.
-	behind, err := h.Behind(ctx, endpoint)
-	return err == nil && !behind, err
-}
-
-// Behind reports whether the controller has more relations on an endpoint than
-// [Hook.Relations] gives. The unit has then yet to hear of one, or one is being
-// removed. The relations of an offer's consumers are not counted.
-func (h *Hook) Behind(ctx context.Context, endpoint string) (bool, error) {
+	// This unit never saw it. It is over unless the controller has a relation
+	// here that the unit has yet to hear of.
 	live, err := h.Relations(ctx, endpoint)
 	if err != nil {
 		return false, err
 	}
 	goal, err := h.GoalState(ctx)
-	return err == nil && goal.relationCount(endpoint) > len(live), err
+	return err == nil && goal.relationCount(endpoint) <= len(live), err
 }

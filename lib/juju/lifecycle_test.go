@@ -138,10 +138,7 @@ func TestAUnitThatIsBehindDoesNotCallANewRelationEnded(t *testing.T) {
 	w.fire(0, func(ctx context.Context, h *juju.Hook) {
 		assert.Empty(t, must(h.Relations(ctx, "db")))
 		assert.False(t, must(ended(relation)(ctx, h)))
-		assert.True(t, must(h.Behind(ctx, "db")))
 	})
-	w.settle()
-	w.fire(0, func(ctx context.Context, h *juju.Hook) { assert.False(t, must(h.Behind(ctx, "db"))) })
 }
 
 func TestARelationThatEndedBeforeTheUnitCameIsEnded(t *testing.T) {

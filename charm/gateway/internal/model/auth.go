@@ -52,6 +52,12 @@ func (f Facts) WantsAuth() bool {
 	return len(f.Requests.Auth)+len(f.Requests.ForwardAuth)+len(f.Live.Auth) > 0
 }
 
+// Authenticators has an entry for each relation that asks, or may ask, for authentication.
+func (f Facts) Authenticators() []Auth {
+	asked, _ := askedAuth(f)
+	return asked
+}
+
 // Checks reports whether the requests of a relation's route need approval.
 // Those of the redirect, which has no origin, do only under ingress-auth.
 func (g Gateway) Checks(origin Origin) bool {
@@ -64,17 +70,11 @@ func (g Gateway) Checks(origin Origin) bool {
 // planAuth closes the gateway if authentication is asked for and cannot be enforced.
 func (g *Gateway) planAuth(f Facts) {
 	asked, unusable := askedAuth(f)
-	var obstacle *Condition
-	if len(asked) > 0 || g.Layout.RequireAuth {
-		obstacle = g.authObstacle(asked, unusable)
+	if len(asked) == 0 && !g.Layout.RequireAuth {
+		return
 	}
-	if endpoint := f.Requests.UnseenAuth; obstacle == nil && endpoint != "" {
-		obstacle = new(Closed.Waiting("gateway closed until Juju tells this unit of the relation on %s", endpoint))
-	}
-	if obstacle != nil {
+	if obstacle := g.authObstacle(asked, unusable); obstacle != nil {
 		g.close(*obstacle)
-	}
-	if obstacle != nil || len(asked) == 0 {
 		return
 	}
 	g.Auth = &asked[0]

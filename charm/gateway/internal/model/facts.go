@@ -29,8 +29,6 @@ type Requests struct {
 	Routes      []ingress.Request
 	Auth        []ingressauth.Request
 	ForwardAuth []forwardauth.Offer
-	// UnseenAuth is an endpoint with an authenticator that this unit has yet to hear of.
-	UnseenAuth string
 	// ClientRoots and BackendRoots are zero while nothing needs them.
 	ClientRoots, BackendRoots Roots
 	// Challenges are the requests on [ChallengeEndpoint].
