@@ -214,3 +214,18 @@ func TestASuccessorWhoseKeyIsLostNeverTakesOver(t *testing.T) {
 	assert.Equal(t, "3", v.top().Subject.SerialNumber)
 	assert.Equal(t, []string{"ca-key-3"}, w.keys())
 }
+
+func TestALostKeyThatWasNeverUsedGivesUpItsLabel(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, nil)
+	v := w.watch()
+	w.inHook(func(ctx context.Context, h *juju.Hook) error {
+		_, err := h.AddSecret(ctx, juju.AppOwned, juju.SecretMetadata{Label: "ca-key-2"}, juju.SecretContent{"key": "of a failed commit"})
+		return err
+	})
+	w.loseKey("ca-key-2")
+	w.run("rotate-ca", params{"delay": "1h"})
+	w.wait(2 * time.Hour)
+	assert.Equal(t, "3", v.top().Subject.SerialNumber)
+	assert.Equal(t, []string{"ca-key-3"}, w.keys())
+}
