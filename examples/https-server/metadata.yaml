@@ -8,6 +8,10 @@ description: |
 assumes:
   - k8s-api
   - juju >= 3.4
+  # On the releases in between, no charm can create a secret in a cluster with RBAC.
+  - any-of:
+      - juju < 4.0.11
+      - juju >= 4.0.14
 
 charm-user: non-root
 

@@ -16,6 +16,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"gopkg.in/yaml.v3"
+
+	"github.com/gateway-tls/gateway-tls/internal/charmfile"
 )
 
 const root = "../../.."
@@ -127,5 +129,19 @@ func TestEveryStatusOfIstioCAIsExplained(t *testing.T) {
 	page := read(t, "docs/operators/istio-ca.md")
 	for _, format := range statusFormats(t, "charm/istioca/*.go") {
 		assert.Regexp(t, regexp.MustCompile(`%[sv]`).ReplaceAllString(regexp.QuoteMeta(format), "[A-Z]+"), page)
+	}
+}
+
+func TestTheCharmsThatMakeSecretsAssumeTheReadmesReleasesOfJuju(t *testing.T) {
+	t.Parallel()
+	assert.Contains(t, read(t, "README.md"), "[4.0.11 to 4.0.13]")
+	works := map[string]bool{"3.3.7": false, "3.4.0": true, "4.0.10": true, "4.0.11": false, "4.0.13": false, "4.0.14": true}
+	for _, dir := range []string{".", "charm/issuer", "charm/istioca", "examples/requirer", "examples/https-server"} {
+		charm, err := charmfile.Open(filepath.Join(root, dir))
+		require.NoError(t, err)
+		for version, want := range works {
+			unmet := charm.Meta.Assumes.Unmet(map[string]string{"k8s-api": "", "juju": version})
+			assert.Equal(t, want, len(unmet) == 0, "%s on Juju %s", dir, version)
+		}
 	}
 }
