@@ -94,27 +94,40 @@ func TestABackendThatCannotBeReadDelaysNoAuthentication(t *testing.T) {
 	}
 }
 
+// closeWhileBehind relates an authenticator that names no service yet, while a
+// second unit is in error and so hears nothing of it.
+func (w *world) closeWhileBehind() (behind *jujutest.Unit, sso *jujutest.Relation) {
+	w.Helper()
+	w.route("web")
+	require.NoError(w, w.app.Scale(2))
+	w.settle()
+	behind = w.app.Units()[1]
+	_, err := behind.Fire(w.Context(), jujutest.Hook("update-status"), jujutest.KillAt(1))
+	require.Error(w, err)
+
+	providertest.Play(w, w.model, "sso", "provides: {auth: forward_auth}")
+	sso, err = w.model.Integrate(w.app.Name()+":forward-auth", "sso")
+	require.NoError(w, err)
+	_, err = w.controller.Settle(w.Context())
+	require.ErrorIs(w, err, jujutest.ErrFailed)
+	require.Contains(w, w.app.Leader().Info().Status.Message, "gateway closed until sso names")
+	return behind, sso
+}
+
+// retryAsLeader elects a unit that is in error, and runs its failed hook again.
+func (w *world) retryAsLeader(unit *jujutest.Unit) {
+	w.Helper()
+	w.controller.Advance(time.Minute)
+	require.NoError(w, w.app.SetLeader(unit))
+	_, err := unit.Step(w.Context())
+	require.NoError(w, err)
+}
+
 func TestALeaderThatIsBehindDoesNotOpenWhatWasClosedForAnAuthenticator(t *testing.T) {
 	t.Parallel()
 	onClasses(t, allProxies(), func(w *world, _ string) {
-		w.route("web")
-		require.NoError(w, w.app.Scale(2))
-		w.settle()
-		behind := w.app.Units()[1]
-		_, err := behind.Fire(w.Context(), jujutest.Hook("update-status"), jujutest.KillAt(1))
-		require.Error(w, err)
-
-		providertest.Play(w, w.model, "sso", "provides: {auth: forward_auth}")
-		sso, err := w.model.Integrate(w.app.Name()+":forward-auth", "sso")
-		require.NoError(w, err)
-		_, err = w.controller.Settle(w.Context())
-		require.ErrorIs(w, err, jujutest.ErrFailed)
-		require.Contains(w, w.app.Leader().Info().Status.Message, "gateway closed until sso names")
-
-		w.controller.Advance(time.Minute)
-		require.NoError(w, w.app.SetLeader(behind))
-		_, err = behind.Step(w.Context())
-		require.NoError(w, err)
+		behind, sso := w.closeWhileBehind()
+		w.retryAsLeader(behind)
 		w.expectClosed(fmt.Sprintf("gateway closed until forward-auth:%d can be read", sso.ID()))
 
 		w.settle()
@@ -122,5 +135,27 @@ func TestALeaderThatIsBehindDoesNotOpenWhatWasClosedForAnAuthenticator(t *testin
 		w.settle()
 		assert.True(w, w.admitsRoutes(), w.status())
 		w.expectSettled()
+	})
+}
+
+func TestARefusedConfigurationDoesNotLetALeaderThatIsBehindOpenTheGateway(t *testing.T) {
+	t.Parallel()
+	onClasses(t, allProxies(), func(w *world, _ string) {
+		behind, _ := w.closeWhileBehind()
+		require.NoError(w, w.app.Configure(settings{"gateway-kind": "none", "key-type": "typo"}))
+		w.retryAsLeader(behind)
+		assert.False(w, w.admitsRoutes(), w.status())
+	})
+}
+
+func TestTheGatewayOpensSoonWhenAnAuthenticatorEndsThatTheLeaderNeverSaw(t *testing.T) {
+	t.Parallel()
+	onClasses(t, allProxies(), func(w *world, _ string) {
+		behind, sso := w.closeWhileBehind()
+		require.NoError(w, sso.Remove())
+		w.retryAsLeader(behind)
+		w.settle()
+		w.jump(2 * time.Minute)
+		assert.True(w, w.admitsRoutes(), w.status())
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/config"
+	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/inventory"
 	"github.com/gateway-tls/gateway-tls/charm/gateway/internal/model"
 	"github.com/gateway-tls/gateway-tls/lib/juju"
 )
@@ -17,7 +18,9 @@ const authKey = "authenticators"
 // recallAuth marks as undecided each recorded relation that this unit cannot see,
 // and does not know to have ended.
 func (r *run) recallAuth(ctx context.Context, v *view, given config.Given) error {
-	if v.inventory.Open() || given.Layout.Kind == config.None {
+	// An existing Gateway may stay, if the configuration that asks for none is refused.
+	noGateway := given.Layout.Kind == config.None && len(v.inventory.Items().In(inventory.Gateway)) == 0
+	if noGateway || v.inventory.Open() {
 		return nil
 	}
 	peers, err := r.hook.Peers(ctx, peersEndpoint)
@@ -35,12 +38,14 @@ func (r *run) recallAuth(ctx context.Context, v *view, given config.Given) error
 		r.note(err)
 		if unseen {
 			v.Requests.Undecided[origin], v.Live.Auth[origin] = true, model.Auth{Origin: origin}
+			v.client.Poll() // If it is ending, no hook will say so to this unit.
 		}
 	}
 	return err
 }
 
-// recordAuth brings the record up to date, after a plan has been applied.
+// recordAuth writes the record, after a plan has been applied. A failed commit can
+// leave an old record behind, which nothing reads while the gateway is open.
 func (r *run) recordAuth(ctx context.Context, v view) error {
 	var origins []string
 	if !v.inventory.Open() && v.Config.Layout.Kind != config.None {

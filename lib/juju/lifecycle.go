@@ -79,8 +79,11 @@ func (h *Hook) Leaving(ctx context.Context) (bool, error) {
 // It is false for a relation in [Hook.Relations], and also where this unit
 // cannot judge: it is leaving, it has not started, or it is behind the
 // controller, as a unit is that became leader while it retried a failed hook.
-// For a relation that it never saw, the unit goes by the goal state, which can list
-// too many. The answer then stays false.
+//
+// For a relation that it never saw, the unit goes by the goal state. That still lists
+// a relation that is being removed, which gives false. It lists none that was made
+// through this application's offer, which gives true. A suspended relation counts as
+// ended until the unit hears that it was resumed.
 func (h *Hook) RelationEnded(ctx context.Context, endpoint string, id RelationID) (bool, error) {
 	relation, over, err := h.findRelation(ctx, endpoint, id)
 	if err != nil || relation != nil {
