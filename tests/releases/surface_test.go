@@ -31,7 +31,12 @@ func apiBreaks(t *testing.T, module, before, after string) string {
 	require.NoError(t, err, "make test-release installs it")
 	exported := filepath.Join(t.TempDir(), "api")
 	runIn(t, before, apidiff, "-m", "-w", exported, module)
-	return runIn(t, after, apidiff, "-m", "-incompatible", exported, module)
+	breaks := runIn(t, after, apidiff, "-m", "-incompatible", exported, module)
+	// apidiff also reports the loss of a package of tests alone, which nobody could import.
+	for name := range strings.FieldsSeq(runIn(t, before, "go", "list", "-f", "{{if not .GoFiles}}{{.ImportPath}}{{end}}", "./...")) {
+		breaks = strings.ReplaceAll(breaks, "- package "+name+": removed\n", "")
+	}
+	return breaks
 }
 
 func TestTheGoAPIOfTheReleaseIsKept(t *testing.T) {
@@ -41,17 +46,24 @@ func TestTheGoAPIOfTheReleaseIsKept(t *testing.T) {
 
 func TestABreakInAGoAPIIsFound(t *testing.T) {
 	t.Parallel()
-	tree := func(declarations string) string {
+	tree := func(declarations string, others ...string) string {
 		dir := t.TempDir()
-		require.NoError(t, os.CopyFS(dir, fstest.MapFS{
+		files := fstest.MapFS{
 			"go.mod":         {Data: []byte("module example.test/shop\ngo 1.26\n")},
 			"lib/cart/it.go": {Data: []byte("package cart\n" + declarations)},
-		}))
+		}
+		for _, name := range others {
+			files[name] = &fstest.MapFile{Data: []byte("package other\n")}
+		}
+		require.NoError(t, os.CopyFS(dir, files))
 		return dir
 	}
-	breaks := apiBreaks(t, "example.test/shop", tree("func Add(int) {}"), tree("func Add(string) {}; func Remove() {}"))
+	before := tree("func Add(int) {}", "lib/till/it.go", "checks/it_test.go")
+	breaks := apiBreaks(t, "example.test/shop", before, tree("func Add(string) {}; func Remove() {}"))
 	assert.Contains(t, breaks, "Add: changed")
+	assert.Contains(t, breaks, "lib/till: removed")
 	assert.NotContains(t, breaks, "Remove")
+	assert.NotContains(t, breaks, "checks")
 }
 
 func TestTheOptionsActionsAndEndpointsOfTheReleaseAreKept(t *testing.T) {
