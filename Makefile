@@ -39,14 +39,13 @@ playground: ## Open a shell in which juju, kubectl and curl reach the demo's ser
 # leave go vet to make lint.
 test test-istio test-release: export GOGC ?= 300
 
-# These start first, so that no core idles while the last of them ends.
-SLOWEST := ./e2e ./stories ./outside ./playground
-
+# The packages named before ./... wait the longest. They start first, so that no
+# core idles while they end.
 test: build ## Run every test but those of the next two targets
 	$(SAY) 'Testing the library, the charms and the commands'
-	@PATH="$(BIN):$$PATH" go test -vet=off -timeout=30m $(TESTFLAGS) ./...
+	@PATH="$(BIN):$$PATH" go test -vet=off -p=3 -timeout=30m $(TESTFLAGS) ./lib/workload ./charm/simulation ./...
 	$(SAY) 'Testing the packed charms on a real API server'
-	@go -C tests test -vet=off -count=1 -p=3 -parallel=4 -timeout=40m $(TESTFLAGS) $(SLOWEST) ./...
+	@go -C tests test -vet=off -count=1 -p=3 -parallel=4 -timeout=40m $(TESTFLAGS) ./e2e ./acme ./playground ./stories ./...
 
 test-istio: ## Test the charms against a real istiod
 	@scripts/tools kubernetes istiod certmanager

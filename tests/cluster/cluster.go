@@ -115,6 +115,7 @@ func (c *Cluster) startControlPlane(ctx context.Context) error {
 		"--service-account-issuer="+c.URL,
 		"--service-account-key-file="+c.path(certFile),
 		"--service-account-signing-key-file="+c.path(keyFile),
+		"--enable-priority-and-fairness=false", // It costs CPU time, and no test needs it.
 		"--service-cluster-ip-range=10.0.0.0/16")
 	if err != nil {
 		return err
