@@ -65,6 +65,9 @@ soak: ## Run HOOKS hooks of random histories against gateway-tls and tls-issuer
 bench: demo-parts ## Measure hooks; with PEER=dir, beside another charm
 	@go -C tests run ./bench $(if $(PEER),-peer "$$(realpath -e -- "$$PEER")")
 
+# golangci-lint caches findings with their absolute paths, so a cache that served
+# another checkout reports findings in that one's files.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.build/lint-cache
 lint: ## Run go vet and golangci-lint in every module, and check scripts and workflows
 	@scripts/tools golangci-lint shellcheck actionlint
 	@set -e; for module in $(MODULES); do \
