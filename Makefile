@@ -19,11 +19,11 @@ SEEDS     ?= 1-
 JOBS      ?= $(shell getconf _NPROCESSORS_ONLN)
 TESTFLAGS ?=
 
-.PHONY: help demo playground test test-istio test-release soak bench lint pack publish integration clean
-.PHONY: build demo-parts playground-parts charms charmpack
+.PHONY: help demo playground test test-cert-manager test-istio test-release soak bench lint pack publish integration clean
+.PHONY: build test-parts demo-parts playground-parts charms charmpack
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-17s %s\n", $$1, $$2 }' Makefile
 
 demo: demo-parts ## Deploy, relate, serve HTTPS and remove the relation, on this machine
 	$(SAY) 'Building the demo'
@@ -37,15 +37,25 @@ playground: ## Open a shell in which juju, kubectl and curl reach the demo's ser
 
 # The compiler and the tests are faster when they collect garbage less often. They
 # leave go vet to make lint.
-test test-istio test-release: export GOGC ?= 300
+test test-cert-manager test-istio test-release: export GOGC ?= 300
+
+# cert-manager takes minutes to compile, so the tests that run it have a target of
+# their own.
+CERT_MANAGER_TESTS := ^TestCertManager
 
 # The packages named before ./... wait the longest. They start first, so that no
 # core idles while they end.
-test: build ## Run every test but those of the next two targets
+test: test-parts ## Run every test but those of the next three targets
 	$(SAY) 'Testing the library, the charms and the commands'
 	@PATH="$(BIN):$$PATH" go test -vet=off -p=3 -timeout=30m $(TESTFLAGS) ./lib/workload ./charm/simulation ./...
 	$(SAY) 'Testing the packed charms on a real API server'
-	@go -C tests test -vet=off -count=1 -p=3 -parallel=4 -timeout=40m $(TESTFLAGS) ./e2e ./acme ./playground ./stories ./...
+	@go -C tests test -vet=off -count=1 -p=3 -parallel=4 -timeout=40m -skip='$(CERT_MANAGER_TESTS)' $(TESTFLAGS) \
+		./e2e ./acme ./playground ./stories ./...
+
+test-cert-manager: demo-parts ## Test tls-issuer against cert-manager's real controllers
+	@scripts/tools certmanager
+	$(SAY) 'Testing tls-issuer against cert-manager'
+	@go -C tests test -vet=off -count=1 -parallel=4 -timeout=20m -run='$(CERT_MANAGER_TESTS)' $(TESTFLAGS) ./e2e
 
 test-istio: ## Test the charms against a real istiod
 	@scripts/tools kubernetes istiod certmanager
@@ -102,8 +112,11 @@ integration: ## Run the lifecycle stories on MicroK8s, with the real juju and ku
 clean: ## Remove .build/ and dist/
 	rm -rf .build dist
 
-build: demo-parts ## Set up all that the tests need, without running them
-	@scripts/tools keytool openssl curl jq prometheus pebble certmanager
+build: test-parts ## Set up all that the tests need, without running them
+	@scripts/tools certmanager
+
+test-parts: demo-parts
+	@scripts/tools keytool openssl curl jq prometheus pebble
 	$(SAY) 'Building the example web application'
 	@go build -o "$(BIN)/sample-server" ./examples/web-app/sample-server
 	@"$(BIN)/charmpack" pack --arch $(ARCH) -o .build/charms examples/web-app

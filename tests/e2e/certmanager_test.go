@@ -76,7 +76,7 @@ func TestCertManagerSignsTheCertificateThatTraefikServes(t *testing.T) {
 	assert.Empty(t, m.certificateRequests())
 }
 
-func TestARequestMadeWhileTheCASecretIsMissingIsIssuedOnceItAppears(t *testing.T) {
+func TestCertManagerSignsAWaitingRequestOnceTheCASecretAppears(t *testing.T) {
 	t.Parallel()
 	m := newModel(t)
 	m.deployGateway("gateway-kind=none")
@@ -90,7 +90,7 @@ func TestARequestMadeWhileTheCASecretIsMissingIsIssuedOnceItAppears(t *testing.T
 	m.handshake(root)
 }
 
-func TestNewLeadersFinishAPendingRequestWithoutReadingOtherSecrets(t *testing.T) {
+func TestCertManagerRequestIsFinishedByNewLeadersWithoutReadingOtherSecrets(t *testing.T) {
 	t.Parallel()
 	const secrets, size = 100, 800_000
 	c := ownCluster(t, cluster.CertManager) // so many Secrets would slow the other tests
