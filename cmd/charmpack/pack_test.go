@@ -177,7 +177,7 @@ func TestAFailedPackKeepsTheEarlierArchive(t *testing.T) {
 		"code that fails":     {files: map[string]string{"charm/main.go": "package main\n\nfunc main() { nope() }\n"}, says: "undefined: nope"},
 		"no main package":     {files: map[string]string{"charm/main.go": "package shop\n"}, says: "is not a main package"},
 		"no Go files":         {flags: []string{"--main", "nowhere"}, says: `no Go files in "nowhere"`},
-		"an extension":        {files: map[string]string{"charm/charmcraft.yaml": "extensions: [go-framework]"}, says: "only charmcraft can expand"},
+		"an extension":        {files: map[string]string{"charm/charmcraft.yaml": "extensions: [go-framework]\nactions: {open: {}}"}, says: "only charmcraft can expand"},
 		"a malformed base":    {flags: []string{"--base", "jammy"}, says: "write it as ubuntu@22.04"},
 		"a base Juju refuses": {flags: []string{"--base", "debian@12"}, says: "was not written, because Juju would refuse it"},
 		"an unknown machine":  {flags: []string{"--arch", "mips"}, says: `unknown architecture "mips"`},

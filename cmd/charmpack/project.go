@@ -21,6 +21,21 @@ import (
 // nodes, so that each reaches Juju spelled as its author spelled it.
 type project map[string]yaml.Node
 
+// UnmarshalYAML lets the last of a repeated key count, as Juju's parser does.
+func (p *project) UnmarshalYAML(node *yaml.Node) error {
+	if node.Kind != yaml.MappingNode {
+		return fmt.Errorf("line %d: write keys with their values, such as name: shop", node.Line)
+	}
+	var last []*yaml.Node
+	seen := map[string]bool{}
+	for _, pair := range slices.Backward(slices.Collect(slices.Chunk(node.Content, 2))) {
+		if key := pair[0].Value; !seen[key] {
+			seen[key], last = true, append(last, pair...)
+		}
+	}
+	return (&yaml.Node{Kind: yaml.MappingNode, Content: last}).Decode((*map[string]yaml.Node)(p))
+}
+
 // readProject returns an empty project if the directory has no charmcraft.yaml.
 func readProject(dir string) (project, error) {
 	data, err := charmfile.ReadYAML(os.DirFS(dir), charmfile.CharmcraftFile)
@@ -34,9 +49,6 @@ func readProject(dir string) (project, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", charmfile.CharmcraftFile, err)
 	}
-	if extensions := p["extensions"]; len(extensions.Content) > 0 {
-		return nil, fmt.Errorf("%s has extensions, which only charmcraft can expand: write out what `charmcraft expand-extensions` prints", charmfile.CharmcraftFile)
-	}
 	return p, nil
 }
 
@@ -49,16 +61,19 @@ func (p project) base() string {
 		bases []struct {
 			Release release   `yaml:",inline"`
 			RunOn   []release `yaml:"run-on"`
+			BuildOn []release `yaml:"build-on"`
 		}
 	)
 	p.decode("base", &base)
 	if base != "" {
 		return base
 	}
-	decoded := p.decode("bases", &bases)
-	if decoded && len(bases) > 0 {
-		first := append(bases[0].RunOn, bases[0].Release)[0]
-		return first.Name + "@" + first.Channel
+	p.decode("bases", &bases)
+	for _, entry := range bases {
+		first := slices.Concat(entry.RunOn, entry.BuildOn, []release{entry.Release})[0]
+		if first.Name != "" && first.Channel != "" {
+			return first.Name + "@" + first.Channel
+		}
 	}
 	if platforms := p["platforms"].Content; len(platforms) > 0 && strings.Contains(platforms[0].Value, "@") {
 		base, _, _ = strings.Cut(platforms[0].Value, ":") // as in ubuntu@24.04:amd64
@@ -66,10 +81,11 @@ func (p project) base() string {
 	return base
 }
 
-// decode reports whether the key is there, with a value of the shape wanted.
-func (p project) decode(key string, into any) bool {
-	node, ok := p[key]
-	return ok && node.Decode(into) == nil
+// decode reads as much of a key's value as has the shape wanted.
+func (p project) decode(key string, into any) {
+	if node, ok := p[key]; ok {
+		_ = node.Decode(into)
+	}
 }
 
 // file returns what charmcraft would write as one of Juju's files. The error
@@ -90,6 +106,9 @@ func (p project) file(name string) ([]byte, error) {
 	}
 	if len(standalone.Content) == 0 {
 		return nil, fs.ErrNotExist
+	}
+	if extensions := p["extensions"]; len(extensions.Content) > 0 {
+		return nil, fmt.Errorf("%s has extensions, which only charmcraft can expand: write out what `charmcraft expand-extensions` prints", charmfile.CharmcraftFile)
 	}
 	var text bytes.Buffer
 	encoder := yaml.NewEncoder(&text)

@@ -84,15 +84,30 @@ func TestOptionsInCharmcraftYAMLGoBesideAnOwnMetadataYAML(t *testing.T) {
 	assert.NotContains(t, files, "actions.yaml")
 }
 
+func TestExtensionsMatterOnlyForAFileMadeFromCharmcraftYAML(t *testing.T) {
+	t.Parallel()
+	dir := shop(t) + "/charm"
+	writeFiles(t, dir, map[string]string{"charmcraft.yaml": "name: shop\nextensions: [go-framework]\n"})
+	_, err := readSource(dir, "")
+	require.NoError(t, err)
+
+	require.NoError(t, os.Remove(dir+"/metadata.yaml"))
+	_, err = readSource(dir, "")
+	assert.ErrorContains(t, err, "only charmcraft can expand")
+}
+
 func TestTheBaseIsFoundInEachOfCharmcraftsForms(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]string{
+		"base: ubuntu@20.04\nbase: ubuntu@24.04":  "ubuntu@24.04",
 		"base: ubuntu@24.04":                      "ubuntu@24.04",
 		"bases: [{name: ubuntu, channel: 20.10}]": "ubuntu@20.10",
 		"bases: [{build-on: [{name: ubuntu, channel: '24.04'}], run-on: [{name: ubuntu, channel: '20.04'}]}]": "ubuntu@20.04",
 		"platforms:\n  ubuntu@24.04:amd64:\n  ubuntu@22.04:amd64:\n":                                          "ubuntu@24.04",
-		"platforms: {amd64: }": "",
-		"":                     "",
+		"bases: [{build-on: [{name: ubuntu, channel: '24.04'}]}]":                                             "ubuntu@24.04",
+		"bases: [{name: ubuntu}]": "",
+		"platforms: {amd64: }":    "",
+		"":                        "",
 	} {
 		dir := t.TempDir()
 		writeFiles(t, dir, map[string]string{"charmcraft.yaml": text})
