@@ -2,7 +2,7 @@ version: "2"
 
 run:
   tests: true
-  build-tags: [istio, release]
+  build-tags: [certmanager, istio, release]
   timeout: 15m
 
 linters:

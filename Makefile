@@ -15,7 +15,7 @@ ARCH    := $(shell go env GOHOSTARCH)
 SAY     := @printf '==> %s\n'
 
 HOOKS     ?= 100000
-SEEDS     ?= 1-
+SEEDS     ?= $(if $(filter 0,$(HOOKS)),1-200,1-)
 JOBS      ?= $(shell getconf _NPROCESSORS_ONLN)
 TESTFLAGS ?=
 
@@ -39,23 +39,21 @@ playground: ## Open a shell in which juju, kubectl and curl reach the demo's ser
 # leave go vet to make lint.
 test test-cert-manager test-istio test-release: export GOGC ?= 300
 
-# cert-manager takes minutes to compile, so the tests that run it have a target of
-# their own.
-CERT_MANAGER_TESTS := ^TestCertManager
-
 # The packages named before ./... wait the longest. They start first, so that no
 # core idles while they end.
 test: test-parts ## Run every test but those of the next three targets
 	$(SAY) 'Testing the library, the charms and the commands'
 	@PATH="$(BIN):$$PATH" go test -vet=off -p=3 -timeout=30m $(TESTFLAGS) ./lib/workload ./charm/simulation ./...
 	$(SAY) 'Testing the packed charms on a real API server'
-	@go -C tests test -vet=off -count=1 -p=3 -parallel=4 -timeout=40m -skip='$(CERT_MANAGER_TESTS)' $(TESTFLAGS) \
-		./e2e ./acme ./playground ./stories ./...
+	@go -C tests test -vet=off -count=1 -p=3 -parallel=4 -timeout=40m $(TESTFLAGS) ./e2e ./acme ./playground ./stories ./...
+
+# These tests share the helpers of tests/e2e, so they are picked out by their names.
+CERT_MANAGER_TESTS = $(shell grep -o '^func Test[[:alnum:]_]*' tests/e2e/certmanager_test.go | cut -c6- | paste -sd'|')
 
 test-cert-manager: demo-parts ## Test tls-issuer against cert-manager's real controllers
 	@scripts/tools certmanager
 	$(SAY) 'Testing tls-issuer against cert-manager'
-	@go -C tests test -vet=off -count=1 -parallel=4 -timeout=20m -run='$(CERT_MANAGER_TESTS)' $(TESTFLAGS) ./e2e
+	@go -C tests test -vet=off -tags certmanager -count=1 -parallel=4 -timeout=20m -run='$(CERT_MANAGER_TESTS)' $(TESTFLAGS) ./e2e
 
 test-istio: ## Test the charms against a real istiod
 	@scripts/tools kubernetes istiod certmanager
@@ -75,14 +73,14 @@ soak: ## Run HOOKS hooks of random histories against gateway-tls and tls-issuer
 bench: demo-parts ## Measure hooks; with PEER=dir, beside another charm
 	@go -C tests run ./bench $(if $(PEER),-peer "$$(realpath -e -- "$$PEER")")
 
-# golangci-lint caches findings with their absolute paths, so a cache that served
-# another checkout reports findings in that one's files.
-lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.build/lint-cache
+# golangci-lint caches findings with their absolute paths, so each place where a
+# checkout stands needs a cache of its own.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.build/lint-cache$(CURDIR)
 lint: ## Run go vet and golangci-lint in every module, and check scripts and workflows
 	@scripts/tools golangci-lint shellcheck actionlint
 	@set -e; for module in $(MODULES); do \
 		printf '==> Linting %s\n' "$$module"; \
-		(cd "$$module" && go vet -tags istio,release ./... && "$(BIN)/golangci-lint" run --allow-serial-runners ./...); \
+		(cd "$$module" && go vet -tags certmanager,istio,release ./... && "$(BIN)/golangci-lint" run --allow-serial-runners ./...); \
 	done
 	$(SAY) 'Linting the scripts and workflows'
 	@test ! -x "$(BIN)/shellcheck" || "$(BIN)/shellcheck" .ci/run $$(grep -l '^#!' scripts/*)

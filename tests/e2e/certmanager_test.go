@@ -1,3 +1,5 @@
+//go:build certmanager
+
 package e2e
 
 import (
@@ -76,7 +78,7 @@ func TestCertManagerSignsTheCertificateThatTraefikServes(t *testing.T) {
 	assert.Empty(t, m.certificateRequests())
 }
 
-func TestCertManagerSignsAWaitingRequestOnceTheCASecretAppears(t *testing.T) {
+func TestARequestMadeWhileTheCASecretIsMissingIsIssuedOnceItAppears(t *testing.T) {
 	t.Parallel()
 	m := newModel(t)
 	m.deployGateway("gateway-kind=none")
@@ -90,7 +92,7 @@ func TestCertManagerSignsAWaitingRequestOnceTheCASecretAppears(t *testing.T) {
 	m.handshake(root)
 }
 
-func TestCertManagerRequestIsFinishedByNewLeadersWithoutReadingOtherSecrets(t *testing.T) {
+func TestNewLeadersFinishAPendingRequestWithoutReadingOtherSecrets(t *testing.T) {
 	t.Parallel()
 	const secrets, size = 100, 800_000
 	c := ownCluster(t, cluster.CertManager) // so many Secrets would slow the other tests

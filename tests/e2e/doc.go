@@ -2,6 +2,7 @@
 // juju and kubectl commands cannot: under traffic, with cert-manager and
 // keytool, and with an API server that misbehaves.
 //
-// The name of a test that needs cert-manager's controllers begins with
-// TestCertManager. make test leaves those to make test-cert-manager.
+// cert-manager's controllers take minutes to compile, so the tests that need them
+// are in certmanager_test.go, under the build tag "certmanager". Run them with
+// make test-cert-manager.
 package e2e
